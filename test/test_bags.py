@@ -6,6 +6,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+import zstandard
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_typestore
 
@@ -16,7 +17,7 @@ from hag_model.media.depth import depth_in_steps
 KINDS = ["mcap", "sqlite3", "ros1"]
 
 
-def write_bag(path, kind, frames, intrinsics, cameras=("cam",), depth_lag=0.0):
+def write_bag(path, kind, frames, intrinsics, cameras=("cam",), depth_lag=0.0, compression=None):
     """`frames` are (RGB, uint16 depth) at 10 Hz. Gives the bag's path."""
     store = get_typestore(Stores.ROS1_NOETIC if kind == "ros1" else Stores.ROS2_JAZZY)
     make = {
@@ -60,6 +61,10 @@ def write_bag(path, kind, frames, intrinsics, cameras=("cam",), depth_lag=0.0):
         if kind == "ros1"
         else rosbag2.Writer(path, version=8, storage_plugin=rosbag2.StoragePlugin[kind.upper()])
     )
+    if compression and kind == "ros1":
+        writer.set_compression(rosbag1.Writer.CompressionFormat.LZ4)
+    elif compression:
+        writer.set_compression(rosbag2.CompressionMode[compression], rosbag2.CompressionFormat.ZSTD)
     serialize = store.serialize_ros1 if kind == "ros1" else store.serialize_cdr
     with writer:
         for time, topic, message in sorted(messages, key=lambda item: item[0]):
@@ -111,7 +116,7 @@ def test_several_cameras_are_listed_to_choose_from(hag, tmp_path, lens):
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("has_metadata", [True, False])
-def test_a_cut_off_bag_gives_what_it_holds(tmp_path, lens, kind, has_metadata):
+def test_a_cut_off_bag_gives_what_it_holds(capsys, tmp_path, lens, kind, has_metadata):
     bag = write_bag(tmp_path / "run", kind, numbered(100), lens)
     file = bag if kind == "ros1" else next(path for path in bag.iterdir() if path.suffix != ".yaml")
     file.write_bytes(file.read_bytes()[: file.stat().st_size * 6 // 10])
@@ -119,6 +124,68 @@ def test_a_cut_off_bag_gives_what_it_holds(tmp_path, lens, kind, has_metadata):
         (bag / "metadata.yaml").unlink(missing_ok=True) if kind != "ros1" else None
     numbers = [frame.rgb[0, 0, 0] for frame in Bag(bag).frames() if frame.depth is not None]
     assert 40 <= len(numbers) <= 60 and numbers == list(range(len(numbers)))
+    assert " lost" in capsys.readouterr().err
+
+
+def storage_of(bag):
+    return next(path for path in bag.iterdir() if path.suffix != ".yaml") if bag.is_dir() else bag
+
+
+def noisy(count):
+    """Frames that do not compress, each with its number in its first pixel."""
+    rng = np.random.default_rng(0)
+    frames = [(rng.integers(256, size=rgb.shape, dtype=np.uint8), depth) for rgb, depth in numbered(count)]
+    for number, (rgb, _) in enumerate(frames):
+        rgb[0, 0] = number
+    return frames
+
+
+@pytest.mark.parametrize(
+    ("kind", "compression"),
+    [("mcap", None), ("mcap", "STORAGE"), ("ros1", None), ("ros1", "LZ4"), ("sqlite3", None)],
+)
+@pytest.mark.parametrize("has_index", [True, False])
+def test_damage_in_the_middle_costs_the_frames_there_and_is_named(
+    capsys, tmp_path, lens, kind, compression, has_index
+):
+    bag = write_bag(tmp_path / "run", kind, noisy(120), lens, compression=compression)
+    data = bytearray(storage_of(bag).read_bytes())
+    marks = {"STORAGE": b"zstd", "LZ4": b"compression=", None: b"cam_optical"}
+    at = data.index(marks[compression], len(data) // 2) - 2048
+    data[at : at + 4096] = bytes(4096)
+    storage_of(bag).write_bytes(data if has_index else data[:-40])
+    numbers = [int(frame.rgb[0, 0, 0]) for frame in Bag(bag).frames()]
+    assert 85 <= len(numbers) <= 120 and numbers == sorted(set(numbers)) and numbers[-1] >= 118
+    assert " lost" in capsys.readouterr().err
+
+
+def test_a_whole_bag_gives_no_warning_and_a_broken_image_gives_one(capsys, tmp_path, lens):
+    bag = write_bag(tmp_path / "run", "mcap", numbered(5), lens)
+    assert len(list(Bag(bag).frames())) == 5 and not capsys.readouterr().err
+    head, _, tail = storage_of(bag).read_bytes().rpartition(b"rgb8")
+    storage_of(bag).write_bytes(head + b"what" + tail)
+    assert len(list(Bag(bag).frames())) == 4 and "1 images cannot be decoded" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("kind", ["mcap", "sqlite3"])
+@pytest.mark.parametrize("case", ["killed", "lone", "cut short", "by message"])
+def test_compressed_bags_with_no_metadata_are_read(hag, tmp_path, lens, kind, case):
+    bag = write_bag(
+        tmp_path / "run", kind, noisy(20), lens, compression="MESSAGE" if case == "by message" else None
+    )
+    (bag / "metadata.yaml").unlink()
+    file, counts = storage_of(bag), [20]
+    packed = zstandard.compress(file.read_bytes())
+    if case == "killed":  # two files are compressed, and the third half way
+        for number, content in enumerate((packed, packed, packed[:999])):
+            (bag / f"run_{number}{file.suffix}.zstd").write_bytes(content)
+        file.rename(bag / f"run_2{file.suffix}")
+        counts = [60]
+    elif case != "by message":
+        bag, counts = tmp_path / f"run{file.suffix}.zstd", [20] if case == "lone" else range(8, 13)
+        bag.write_bytes(packed if case == "lone" else packed[: len(packed) * 6 // 10])
+    assert sum(frame.depth is not None for frame in Bag(bag).frames()) in counts
+    assert hag("ground", bag, "--action", "grasp", "--fps", 0.1)[0] == 0
 
 
 @pytest.mark.parametrize("name", ["run.bag", "run.mcap", "run.db3"])

@@ -18,3 +18,4 @@ def test_onnxruntime_gives_the_grounders_heatmaps_from_the_cameras_image(hag, sc
     assert expected["grasp"].max() > 0.8
     error = np.abs(heatmaps[0] - [expected[action] for action in actions])  # OpenCV resizes in fixed point
     assert error.mean() < 1e-3 and np.quantile(error, 0.999) < 0.1
+    assert error[actions.index("pick_up")].max() < 0.25  # beside the blade too

@@ -88,12 +88,22 @@ def test_classifier_is_an_lstm():
     torch.testing.assert_close(classifier(frames), classifier.classify(lstm(frames)[0]))
 
 
-@pytest.mark.parametrize("distance", ["norm", "triplet"])
-def test_total_loss_follows_equations_3_and_16_to_23(distance):
+@pytest.mark.parametrize(
+    ("distance", "unit_vectors"), [("norm", False), ("triplet", False), ("triplet", True)]
+)
+def test_total_loss_follows_equations_3_and_16_to_23(distance, unit_vectors):
     network = random_network()
     video, objects = torch.rand(4, 3, 6, 5, 5), torch.rand(4, 2, 6, 5, 5)
     boxes, actions = torch.tensor([0.1, 0.1, 0.6, 0.7]).expand(4, 3, 1, 4), torch.tensor([0, 2, 1, 2])
-    weights = LossSettings(video=0.7, object=0.3, distill=2, best_frame=1.5, average=0.4, distance=distance)
+    weights = LossSettings(
+        video=0.7,
+        object=0.3,
+        distill=2,
+        best_frame=1.5,
+        average=0.4,
+        distance=distance,
+        unit_vectors=unit_vectors,
+    )
 
     def pool(x):
         return x.square().sum((1, 2)).sqrt()
@@ -101,7 +111,8 @@ def test_total_loss_follows_equations_3_and_16_to_23(distance):
     def apart(target, same, other):
         if distance == "norm":
             return (target - same).norm()
-        target, same, other = (x / x.norm() for x in (target, same, other))
+        if unit_vectors:
+            target, same, other = (x / x.norm() for x in (target, same, other))
         return ((target - same).norm() - (target - other).norm() + 0.5).clamp(min=0)
 
     expected = 0

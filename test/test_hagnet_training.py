@@ -215,14 +215,17 @@ PAPERS_WAY = {
 }
 
 
-def test_the_papers_network_and_losses_learn(shown, monkeypatch):
-    config = resolve_config(overlay(CONFIG, PAPERS_WAY, {"loop": {"steps": 80, "learning_rate": 0.003}}))
+@pytest.mark.parametrize("loss", [{}, {"distance": "triplet", "distill": 1, "average": 0.5}])
+def test_the_papers_network_and_losses_learn(shown, monkeypatch, loss):
+    loop = {"steps": 80, "learning_rate": 0.003}
+    config = resolve_config(overlay(CONFIG, PAPERS_WAY, {"loss": loss, "loop": loop}))
     steps, total_loss = [], fitting.total_loss
     monkeypatch.setattr(fitting, "total_loss", lambda *given: steps.append(total_loss(*given)) or steps[-1])
     fitting.fit_hagnet(prepare(shown[0], config, shown[1]), config, None)
     for term in ("video", "object", "distill"):
         losses = [step[term].item() for step in steps]
         assert np.mean(losses[-10:]) < 0.9 * np.mean(losses[:10]), term
+    assert not loss or np.mean(losses[-10:]) < 0.2 * config.loss.margin
 
 
 def test_the_papers_recipe_trains_from_augmented_pixels_with_triplets(shown, knives):

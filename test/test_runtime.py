@@ -15,7 +15,6 @@ from hag_model.models.hagnet.model import HagNetModel
 from hag_model.models.hagnet.settings import ModelSettings
 from hag_model.models.hagnet.winograd import WinogradConv
 from hag_model.models.model_file import PEOPLE, STARTER, Action, ModelFile, read_model
-from hag_model.runtime import devices
 from hag_model.runtime.hagnet_engine import HagNetEngine
 from hag_model.runtime.live_engine import LiveEngine, load_encoder
 from hag_model.runtime.networks import first_that_agrees
@@ -78,18 +77,6 @@ def test_the_first_precision_that_agrees_is_taken():
     assert first_that_agrees(["int8", "bf16", "fp32"], lambda precision: precision != "int8") == "bf16"
     with pytest.raises(HagError, match="even in fp32"):
         first_that_agrees(["fp32"], lambda precision: False)
-
-
-def test_a_gpu_that_torch_has_no_kernels_for_is_passed_over_with_a_line(monkeypatch, capsys):
-    def no_kernel(*arguments, **options):
-        raise RuntimeError("CUDA error: no kernel image is available for execution on the device")
-
-    monkeypatch.setattr(devices, "_cuda_devices", lambda: 1)
-    monkeypatch.setattr(devices, "_why_unusable", devices._why_unusable.__wrapped__)
-    monkeypatch.setattr(torch, "ones", no_kernel)
-    assert devices.pick_device("auto") == "cpu" and "no kernel image" in capsys.readouterr().err
-    with pytest.raises(HagError, match="no kernel image"):
-        devices.pick_device("cuda")
 
 
 @pytest.mark.parametrize("size", [(6, 8), (5, 1), (7, 3)])

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from hag_model.core.storage import ASSETS
+from hag_model.geometry.support import find_support
 from hag_model.grasping import lift_depth
-from hag_model.grasping.support import find_support
 from hag_model.media.depth import read_depth
 from hag_model.media.frame import Frame
 from hag_model.media.image import read_image
@@ -77,7 +77,14 @@ class Stage:
 
     def demonstration(self, degrees: float) -> Iterator[Frame]:
         """The hand comes from that side of the image, and carries the object up it."""
+        return (frame for frame, _ in self.with_hands(degrees))
+
+    def with_hands(self, degrees: float) -> Iterator[tuple[Frame, np.ndarray]]:
+        """Each frame of a `demonstration`, and the mask of its hand without the arm."""
         outward = np.array([np.cos(np.radians(degrees)), np.sin(np.radians(degrees))])
         moments = [(0, distance) for distance in _REACH] + [(rise, 0) for rise in _CARRY]
         for index, (rise, distance) in enumerate(moments):
-            yield self.frame((0, -rise), tuple((distance + 1) * outward), index / FPS)
+            frame = self.frame((0, -rise), tuple((distance + 1) * outward), index / FPS)
+            from_fingers = np.indices(frame.rgb.shape[1::-1]).T - self.point - (0, -rise) - distance * outward
+            drawn = (frame.rgb != self.frame((0, -rise)).rgb).any(axis=2)
+            yield frame, drawn & (from_fingers @ outward < _HAND_LENGTH)

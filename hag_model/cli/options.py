@@ -20,6 +20,9 @@ HoldOut = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="Objects, one a line, to leave out of training and to test on alone."),
 ]
+DepthScale = Annotated[
+    float | None, typer.Option(metavar="METRES", help="One step of 16-bit depth. [default: 0.001]")
+]
 ImageTopic = Annotated[str, typer.Option(metavar="NAME", help="A bag's colour topic, if it has several.")]
 DepthTopic = Annotated[str, typer.Option(metavar="NAME", help="Its depth topic, likewise.")]
 InfoTopic = Annotated[str, typer.Option(metavar="NAME", help="Its calibration topic, likewise.")]

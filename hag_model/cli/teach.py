@@ -46,6 +46,7 @@ def teach(
     image_topic: options.ImageTopic = "",
     depth_topic: options.DepthTopic = "",
     camera_info_topic: options.InfoTopic = "",
+    depth_scale: options.DepthScale = None,
     graspable: Annotated[bool, typer.Option(help="Whether a gripper may take hold there.")] = True,
     device: options.Device = "auto",
     overwrite: options.Overwrite = False,
@@ -56,14 +57,20 @@ def teach(
     """
     from hag_model.core.actions import normalize_action
     from hag_model.core.progress import console
+    from hag_model.core.settings import validate
     from hag_model.core.storage import refuse_overwrite
+    from hag_model.grasping import GraspSettings
     from hag_model.media.bags import BagTopics
     from hag_model.media.image import write_image
+    from hag_model.media.sources import InMetres
     from hag_model.training.teach.inputs import find_clips, parse_marks, review_paths
 
     if not normalize_action(action):
         raise HagError("The action needs a name, such as --action pour.")
     clips = find_clips(videos, BagTopics(image_topic, depth_topic, camera_info_topic))
+    if depth_scale is not None:
+        scale = validate(GraspSettings, {"depth_scale": depth_scale}, "--depth-scale").depth_scale
+        clips = [InMetres(clip, scale) for clip in clips]
     paths = [clip.path for clip in clips]
     marks, reviews = parse_marks(point or [], box or [], paths), review_paths(paths, out)
     refuse_overwrite(out, overwrite)  # pictures with no model beside them are a preview's, or a refusal's

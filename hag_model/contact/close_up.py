@@ -9,7 +9,7 @@ import numpy as np
 from hag_model.contact.camera_motion import warp_mask, warp_points
 from hag_model.contact.footage import Footage
 from hag_model.contact.tracks import Hand
-from hag_model.grasping.support import find_support
+from hag_model.geometry.support import find_support
 from hag_model.media.image import resize
 
 _LOOK_BACK = 25  # frames

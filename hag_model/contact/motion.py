@@ -7,7 +7,7 @@ from hag_model.contact.footage import FPS, Footage
 from hag_model.contact.parts import Part
 from hag_model.contact.tracks import Hand, Track
 from hag_model.core.actions import LIFT, PULL, Motion
-from hag_model.grasping.support import find_support, surface_axes
+from hag_model.geometry.support import find_support, surface_axes
 
 _FRAMES = 3 * FPS  # after the contact, in which the part must move
 _HAND_SIZES, _METRES = 0.7, 0.05  # how far the hand goes before its direction is read

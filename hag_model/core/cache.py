@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from functools import cache
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -26,3 +27,10 @@ def file_identity(path: Path) -> tuple[str, int, int]:
     """Changes when the file does, without reading it."""
     status = path.stat()
     return str(path.resolve()), status.st_size, status.st_mtime_ns
+
+
+@cache
+def source_digest(*patterns: str) -> str:
+    """Of the package's own files that match, so that what their code made is made again when it changes."""
+    package = Path(__file__).parents[1]
+    return content_digest(*(path.read_bytes() for one in patterns for path in sorted(package.glob(one))))

@@ -40,3 +40,15 @@ class Pretrained:
             f"On a machine with a network, run `hf download {self.repository} {' '.join(self.files)} "
             f"--revision {self.revision} --local-dir {root}/{self.name}`."
         )
+
+
+def require(*needed: Pretrained) -> None:
+    """Fetch them all, or name every one that is missing."""
+    missing = []
+    for pretrained in dict.fromkeys(needed):
+        try:
+            pretrained.folder()
+        except PretrainedUnavailableError as error:
+            missing.append(str(error))
+    if missing:
+        raise PretrainedUnavailableError("\n".join(missing))

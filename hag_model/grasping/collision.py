@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hag_model.grasping.cloud import Cloud
+from hag_model.geometry.cloud import Cloud
 from hag_model.grasping.gripper import Box, gripper_boxes
 from hag_model.grasping.settings import GraspSettings
 

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hag_model.geometry.support import Support
 from hag_model.grasping.jit import jit
 from hag_model.grasping.settings import GraspSettings
 from hag_model.grasping.skyline import STRIP, Skyline, nearest, strips
-from hag_model.grasping.support import Support
 
 _BITE = 0.55  # of the fingers' length, where nothing stops them sooner
 _PAST_EQUATOR = 0.7  # of the part's breadth

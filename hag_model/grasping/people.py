@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from hag_model.grasping.cloud import Cloud
+from hag_model.geometry.cloud import Cloud
 from hag_model.grasping.gripper import swept_boxes
 from hag_model.grasping.settings import GraspSettings
 

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from hag_model.core.actions import LIFT, Motion
+from hag_model.geometry.cloud import Cloud
+from hag_model.geometry.support import Support
 from hag_model.grasping.candidate import Candidate, Reason
 from hag_model.grasping.closure import judge_contacts
-from hag_model.grasping.cloud import Cloud
 from hag_model.grasping.collision import overshoot, seen_empty
 from hag_model.grasping.fitting import fit_gripper, lowest_tip
 from hag_model.grasping.jit import jit, plain
@@ -28,7 +29,6 @@ from hag_model.grasping.regions import Region
 from hag_model.grasping.settings import GraspSettings
 from hag_model.grasping.site import MIN_BITE, Site, lift_region
 from hag_model.grasping.skyline import scan, thicken
-from hag_model.grasping.support import Support
 
 _GOOD_QUALITY = 0.3  # ends the search for other directions
 _MAX_WIDE_SHARE = 0.35  # of the first round, a quarter of which closes along the part

@@ -11,8 +11,8 @@ import numpy as np
 from hag_model.core.actions import LIFT, Motion
 from hag_model.core.errors import HagError
 from hag_model.core.storage import ASSETS
+from hag_model.geometry.cloud import Cloud
 from hag_model.grasping.candidate import Candidate, Reason
-from hag_model.grasping.cloud import Cloud
 from hag_model.grasping.gripper import to_quaternion
 from hag_model.grasping.people import person_points
 from hag_model.grasping.regions import Region, find_regions

@@ -34,7 +34,7 @@ class GraspSettings(Settings):
 
     gripper: Literal["default", "franka_hand", "robotiq_2f85"] = Field(
         default="default",
-        description="The gripper, whose sizes replace those below that are left at their defaults",
+        description="The gripper, whose sizes stand for those below that are not given",
     )
     gripper_opening: float = Field(
         default=0.08, ge=0.01, le=0.3, description="The widest gap between the fingers, m"
@@ -91,15 +91,9 @@ class GraspSettings(Settings):
     @model_validator(mode="before")
     @classmethod
     def _size_the_gripper(cls, values: Any) -> Any:
-        if not isinstance(values, dict):
-            return values
-        sizes = GRIPPER_SIZES.get(str(values.get("gripper")), {})
-        unset = {
-            name
-            for name in sizes
-            if values.get(name, cls.model_fields[name].default) == cls.model_fields[name].default
-        }
-        return values | {name: sizes[name] for name in unset}
+        return (
+            GRIPPER_SIZES.get(str(values.get("gripper")), {}) | values if isinstance(values, dict) else values
+        )
 
     @model_validator(mode="after")
     def _check_range(self) -> "GraspSettings":

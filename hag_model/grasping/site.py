@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from hag_model.geometry.cloud import Cloud
+from hag_model.geometry.support import Support, find_support, surface_axes
 from hag_model.grasping.candidate import Reason
-from hag_model.grasping.cloud import Cloud
 from hag_model.grasping.regions import Region
 from hag_model.grasping.settings import GraspSettings
-from hag_model.grasping.support import Support, find_support, surface_axes
 
 SPACING = 0.0025  # metres between points near the part, where the depth image is that fine
 MIN_BITE = 0.005  # metres that the fingertips must pass the part's top by

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from hag_model.geometry.cloud import Cloud
 from hag_model.grasping.candidate import Candidate
-from hag_model.grasping.cloud import Cloud
 from hag_model.grasping.collision import overshoot
 from hag_model.grasping.gripper import to_rotation
 from hag_model.grasping.settings import GraspSettings

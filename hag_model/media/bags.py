@@ -4,22 +4,25 @@ import itertools
 import re
 from collections import deque
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from hag_model.core.errors import HagError
+from hag_model.core.progress import console
 from hag_model.media.depth import depth_in_metres
 from hag_model.media.folders import list_files
 from hag_model.media.frame import Frame
 from hag_model.media.pairing import Arrival, Capture, Pairer, PairingSettings
 from hag_model.media.video import sample_by_time
 
-BAG_SUFFIXES = frozenset({".bag", ".active", ".mcap", ".db3"})
+if TYPE_CHECKING:
+    from hag_model.media.bag_reader import BagReader
+
+BAG_SUFFIXES = frozenset({".bag", ".active", ".mcap", ".db3", ".zstd"})
 _IMAGES, _INFO = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"), "sensor_msgs/msg/CameraInfo"
 _PATIENCE = 2.0  # seconds of the recording that a colour image waits for its depth
 _DEPTH_UNITS = "/option/Depth Units/value"  # where RealSense's own recorder keeps them
@@ -77,21 +80,31 @@ class Bag:
     def frames(
         self, fps: float | None = None, start: float = 0.0, stop: float | None = None
     ) -> Iterator[Frame]:
-        """Times count from the first colour image, by the recorder's clock. One that cannot be read is skipped."""
-        captures, fault, found = self._captures(), None, False
+        """Times count from the first colour image, by the recorder's clock. What cannot be read is skipped, and named."""
+        captures, faults, found = self._captures(), [], False
         first = list(itertools.islice(captures, 1))
         timed = ((one.arrived - first[0].arrived, one) for one in itertools.chain(first, captures))
         for time, capture in sample_by_time(timed, fps, start, stop):
             try:
                 frame, found = self._checked(replace(capture.decode(), time=time)), True
             except HagError as error:
-                fault = str(error)
+                faults.append(str(error))
             else:
                 yield frame
         if not found:
             raise HagError(
-                f"{self.path} has no frame that decodes on {self.topics.image}. {fault or ''}".strip()
+                f"{self.path} has no frame that decodes on {self.topics.image}. {''.join(faults[-1:])}".strip()
             )
+        losses = self._reader.losses(whole=stop is None)
+        losses += [f"{len(faults)} images cannot be decoded ({fault})" for fault in faults[-1:]]
+        if losses:
+            console.print(f"Warning: in {self.path}, {'; '.join(losses)}.")
+
+    @cached_property
+    def _reader(self) -> "BagReader":
+        from hag_model.media.bag_reader import BagReader
+
+        return BagReader(self.path)
 
     def _captures(self) -> Iterator[Capture]:
         """In order. While depth comes, only the colour images that have theirs."""
@@ -99,23 +112,22 @@ class Bag:
         names = (topics.image, topics.depth or "a depth topic", topics.camera_info or "camera_info")
         pairer = Pairer(names, 2 * _PATIENCE, self.settings)
         pairer.info, waiting = self._firsts.get(topics.camera_info), deque[Arrival]()
-        with _open(self.path) as reader:
-            for topic, time, message in reader.messages({topics.image, topics.depth, topics.camera_info}):
-                if topic == topics.camera_info:
-                    pairer.info = message
-                else:
-                    pairer.add(pairer.colours if topic == topics.image else pairer.depths, message, time)
-                    if topic == topics.image and pairer.colours.newest:
-                        waiting.append(pairer.colours.newest)
-                while waiting:
-                    paired = next((colour for colour in waiting if pairer.depth_for(colour)), None)
-                    if not paired and topics.depth and time - waiting[0].time < _PATIENCE:
-                        break
-                    while (colour := waiting.popleft()) is not paired and paired:
-                        pass
-                    yield (capture := pairer.capture(colour))
-                    pairer.forget_before(capture)
-                    pairer.colours.forget_before(colour.stamp)
+        for topic, time, message in self._reader.messages({topics.image, topics.depth, topics.camera_info}):
+            if topic == topics.camera_info:
+                pairer.info = message
+            else:
+                pairer.add(pairer.colours if topic == topics.image else pairer.depths, message, time)
+                if topic == topics.image and pairer.colours.newest:
+                    waiting.append(pairer.colours.newest)
+            while waiting:
+                paired = next((colour for colour in waiting if pairer.depth_for(colour)), None)
+                if not paired and topics.depth and time - waiting[0].time < _PATIENCE:
+                    break
+                while (colour := waiting.popleft()) is not paired and paired:
+                    pass
+                yield (capture := pairer.capture(colour))
+                pairer.forget_before(capture)
+                pairer.colours.forget_before(colour.stamp)
         if waiting and not any(pairer.depth_for(colour) for colour in pairer.colours):
             yield from map(pairer.capture, waiting)
 
@@ -146,12 +158,13 @@ class Bag:
     @cached_property
     def _firsts(self) -> Mapping[str, Any]:
         """The first message of each topic that may matter."""
-        with _open(self.path) as reader:
-            wanted = [
-                t for t, kind in reader.types.items() if kind in (*_IMAGES, _INFO) or t.endswith(_DEPTH_UNITS)
-            ]
-            firsts = {topic: next(reader.messages({topic}), None) for topic in wanted}
-            return {topic: first[2] for topic, first in firsts.items() if first}
+        wanted = [
+            t
+            for t, kind in self._reader.types.items()
+            if kind in (*_IMAGES, _INFO) or t.endswith(_DEPTH_UNITS)
+        ]
+        firsts = {topic: next(self._reader.messages({topic}), None) for topic in wanted}
+        return {topic: first[2] for topic, first in firsts.items() if first}
 
     @property
     def _infos(self) -> list[str]:
@@ -192,42 +205,3 @@ def _is_depth(topic: str, image: Any) -> bool:
         or encoding.startswith(("16uc1", "32fc1"))
         or (encoding.startswith("mono16") and "depth" in topic.lower())
     )
-
-
-class _WholeBagReader:
-    """The messages of a whole bag, through rosbags."""
-
-    def __init__(self, reader: Any) -> None:
-        self._reader = reader
-        self.types: dict[str, str] = {
-            connection.topic: connection.msgtype for connection in reader.connections
-        }
-
-    def messages(self, topics: set[str]) -> Iterator[tuple[str, float, Any]]:
-        """(topic, seconds, message), as far as they can be read."""
-        from rosbags.highlevel import AnyReaderError
-
-        try:
-            for connection, time, raw in self._reader.messages(
-                [c for c in self._reader.connections if c.topic in topics]
-            ):
-                yield connection.topic, time / 1e9, self._reader.deserialize(raw, connection.msgtype)
-        except AnyReaderError:
-            return
-
-
-@contextmanager
-def _open(path: Path) -> Iterator[Any]:
-    from rosbags.highlevel import AnyReader, AnyReaderError
-    from rosbags.typesys import Stores, get_typestore
-
-    from hag_model.media.cut_off_bags import CutOffReader
-
-    with ExitStack() as stack:
-        try:
-            reader: Any = _WholeBagReader(
-                stack.enter_context(AnyReader([path], default_typestore=get_typestore(Stores.ROS2_JAZZY)))
-            )
-        except (AnyReaderError, FileNotFoundError):
-            reader = CutOffReader(path)
-        yield reader

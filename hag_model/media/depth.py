@@ -9,6 +9,8 @@ from hag_model.core.errors import HagError
 from hag_model.media.image import open_image
 
 MILLIMETRE = 0.001
+_SATURATED = 65535  # some cameras mark a hole so
+_FARTHEST = 65.5  # metres: that mark, after a driver has turned millimetres into floats
 
 
 def depth_in_metres(raw: np.ndarray, scale: float = MILLIMETRE) -> np.ndarray:
@@ -17,14 +19,15 @@ def depth_in_metres(raw: np.ndarray, scale: float = MILLIMETRE) -> np.ndarray:
     metres = raw.astype(np.float32)
     if raw.dtype.kind == "u":
         metres *= scale
-    metres[~((metres > 0) & (metres < np.inf))] = np.nan
+        metres[raw == _SATURATED] = 0
+    metres[~((metres > 0) & (metres < _FARTHEST))] = np.nan
     return metres
 
 
 def depth_in_steps(metres: np.ndarray, scale: float = MILLIMETRE) -> np.ndarray:
     """uint16 [H, W], 0 where nothing was measured or the value does not fit."""
     steps = metres / scale
-    return np.where(steps < 65535.5, steps, 0).round().astype(np.uint16)
+    return np.where(steps < _SATURATED - 0.5, steps, 0).round().astype(np.uint16)
 
 
 def depth_values(image: Image.Image, source: object) -> np.ndarray:

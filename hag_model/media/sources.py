@@ -2,12 +2,13 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
 from hag_model.core.errors import HagError
 from hag_model.media.bags import Bag, is_bag
+from hag_model.media.depth import depth_in_metres
 from hag_model.media.folders import IMAGE_SUFFIXES, VIDEO_SUFFIXES, describe_left_out, left_out_of, list_files
 from hag_model.media.frame import Frame
 from hag_model.media.image import read_image
@@ -54,6 +55,28 @@ class Clip:
         self, fps: float | None = None, start: float = 0.0, stop: float | None = None
     ) -> Iterator[Frame]:
         return read_frames(self.path, fps=fps, start=start, stop=stop)
+
+
+@dataclass(frozen=True)
+class InMetres:
+    """A source whose 16-bit depth comes in steps of `scale` metres."""
+
+    source: FrameSource
+    scale: float
+
+    @property
+    def path(self) -> Path:
+        return self.source.path
+
+    def frames(
+        self, fps: float | None = None, start: float = 0.0, stop: float | None = None
+    ) -> Iterator[Frame]:
+        for frame in self.source.frames(fps, start, stop):
+            yield (
+                frame
+                if frame.depth is None
+                else replace(frame, depth=depth_in_metres(frame.depth, self.scale))
+            )
 
 
 def expected_frames(source: FrameSource, fps: float) -> int:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import av
 import numpy as np
@@ -19,6 +19,8 @@ MAX_CLIP_SECONDS = 3600.0
 FOLDER_FPS = 30.0
 _EPIC_FRAME = "frame_{}.jpg"
 _CLOCK_SLACK = 1e-3  # seconds; containers round their timestamps
+# Before release 19, PyAV refuses a file whose tags are not UTF-8 unless it is told otherwise.
+_OPTIONS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
 def read_frames(
@@ -84,7 +86,7 @@ def _folder_frames(folder: Path, fps: float, start: float, stop: float | None) -
 def _open(path: Path) -> "av.container.InputContainer":
     try:
         # An absolute path cannot be taken for one of FFmpeg's protocols.
-        container = av.open(str(path.absolute()), metadata_errors="replace")
+        container = av.open(str(path.absolute()), **_OPTIONS)
     except av.FFmpegError as error:
         raise HagError(f"Cannot read the video {path}: {error.strerror}.") from None
     if not container.streams.video:

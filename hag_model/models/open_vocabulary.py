@@ -11,7 +11,7 @@ from torch import Tensor
 from hag_model.core.hub import Pretrained
 from hag_model.models.backbones import OWL_VIT, SIGLIP
 from hag_model.models.prompts import owl_tokens, siglip_tokens
-from hag_model.models.servable import Servable, example_image, normalize_pixels
+from hag_model.models.servable import FLOATS, Servable, example_image, normalize_pixels
 
 _CLIP_MEAN, _CLIP_STD = (0.48145466, 0.4578275, 0.40821073), (0.26862954, 0.26130258, 0.27577711)
 _CALIBRATION_IMAGES = 8
@@ -21,7 +21,7 @@ def load_pretrained(kind: str, pretrained: Pretrained, **options: Any) -> Any:
     """One of transformers' models, by its class's name."""
     transformers.logging.set_verbosity_error()  # each file holds more than the part that is wanted
     transformers.logging.disable_progress_bar()
-    return getattr(transformers, kind).from_pretrained(pretrained.folder(), **options).eval()
+    return getattr(transformers, kind).from_pretrained(pretrained.folder(), **options).float().eval()
 
 
 class ImageTower(Servable):
@@ -58,7 +58,7 @@ class OwlImage(ImageTower):
 
 
 class OwlText(Servable):
-    precisions, min_cosine = ("bf16", "fp32"), 0.999
+    precisions, min_cosine = FLOATS, 0.999
 
     def __init__(self) -> None:
         super().__init__()
@@ -88,7 +88,7 @@ class SiglipImage(ImageTower):
 
 
 class SiglipText(Servable):
-    precisions, min_cosine = ("bf16", "fp32"), 0.999
+    precisions, min_cosine = FLOATS, 0.999
 
     def __init__(self) -> None:
         super().__init__()

@@ -9,7 +9,7 @@ from torch import Tensor
 from hag_model.models.backbones import SAM
 from hag_model.models.open_vocabulary import ImageTower, load_pretrained
 from hag_model.models.preprocessing import Preprocessing
-from hag_model.models.servable import Servable, example_image, normalize_pixels
+from hag_model.models.servable import FLOATS, Servable, example_image, normalize_pixels
 
 
 def _load_sam(side: int) -> Any:
@@ -33,7 +33,7 @@ class SamEncoder(ImageTower):
 
 
 class SamDecoder(Servable):
-    precisions = ("bf16", "fp32")
+    precisions = FLOATS
 
     def __init__(self, side: int) -> None:
         super().__init__()

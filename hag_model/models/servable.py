@@ -9,11 +9,13 @@ from torch import Tensor, nn
 from hag_model.core.storage import ASSETS
 from hag_model.media.image import read_image, resize
 
+FLOATS = ("bf16", "fp16", "fp32")
+
 
 class Servable(nn.Module):
     """A frozen network from tensors to a tensor or a tuple of them."""
 
-    precisions: tuple[str, ...] = ("int8", "bf16", "fp32")  # those worth trying
+    precisions: tuple[str, ...] = ("int8", *FLOATS)  # those worth trying
     min_cosine = 0.97  # with fp32's outputs, along their last axis, for a lower precision to be used
     shapes: tuple[tuple[int, ...], ...] | None = None  # of the inputs, with -1 where a size varies
 

@@ -6,8 +6,8 @@ from functools import cache, cached_property
 import cv2
 import numpy as np
 
-from hag_model.grasping.cloud import lift_depth
-from hag_model.grasping.support import find_support
+from hag_model.geometry.cloud import lift_depth
+from hag_model.geometry.support import find_support
 from hag_model.media.depth import depth_in_metres
 from hag_model.media.frame import Frame
 from hag_model.media.image import resize

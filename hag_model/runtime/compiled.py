@@ -54,9 +54,11 @@ class CompiledNetwork:
 
 def cpu_precisions() -> list[str]:
     """Those that this CPU has instructions for, fastest first."""
+    capabilities = _capabilities()
     offered = {
         "int8": cv2.checkHardwareSupport(_CV_CPU_AVX2),  # OpenVINO claims int8 even where it emulates it
-        "bf16": "BF16" in _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES"),
+        "bf16": "BF16" in capabilities,
+        "fp16": "FP16" in capabilities and "BF16" not in capabilities,  # as on ARM
         "fp32": True,
     }
     return [precision for precision, present in offered.items() if present]
@@ -68,6 +70,10 @@ def compiled_path(name: str, *identity: object) -> Path:
     return cache_dir() / "compiled" / f"{digest(machine, os.environ.get('OV_CPU_MAX_ISA'), identity)}-{name}"
 
 
+def _capabilities() -> list[str]:
+    return _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+
+
 @cache
 def _core() -> ov.Core:
     # Its kernels obey oneDNN's cap on the instruction set, but its choice among them obeys only its own.
@@ -77,10 +83,12 @@ def _core() -> ov.Core:
 
 
 def _properties(precision: str) -> dict[str, Any]:
-    bf16 = precision != "fp32" and "bf16" in cpu_precisions()  # int8 models have float layers too
+    floats = (
+        "bf16" if precision == "int8" and "bf16" in cpu_precisions() else precision
+    )  # int8 has float layers too
     return {
         "PERFORMANCE_HINT": "LATENCY",
-        "INFERENCE_PRECISION_HINT": "bf16" if bf16 else "f32",
+        "INFERENCE_PRECISION_HINT": {"bf16": "bf16", "fp16": "f16"}.get(floats, "f32"),
         "ENABLE_CPU_PINNING": False,  # the cores are shared with the rest of the robot
         "INFERENCE_NUM_THREADS": int(os.environ.get("OMP_NUM_THREADS") or 0),  # the variable torch obeys
     }

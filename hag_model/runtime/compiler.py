@@ -61,7 +61,7 @@ def _variants(network: Servable, inputs: list[np.ndarray]) -> Iterator[CompiledN
     usable = [precision for precision in cpu_precisions() if precision in network.precisions]
     if "int8" in usable:
         ranges = network.int8_ranges() or measure_ranges(network, network.calibration())
-    if usable == ["int8", "fp32"]:
+    if "int8" in usable and "bf16" not in usable:
         variants = [int8(as_convolutions=True), compiled(network, "fp32")]
         yield from variants if seconds(variants[0]) < _TIE * seconds(variants[1]) else variants[1:]
     else:

@@ -17,7 +17,6 @@ from hag_model.runtime.devices import pick_device
 from hag_model.runtime.live_engine import LiveEngine, Prediction
 
 PERSON_THRESHOLD, ROBOT_THRESHOLD = 0.25, 0.25  # a miss costs more than a lost grasp
-_BESIDE = np.ones((5, 5), np.uint8)  # cells of a heatmap
 
 
 class Engine(Protocol):
@@ -93,18 +92,10 @@ class Grounder:
         height, width = rgb.shape[:2]
         window = roi_window(roi, width, height)
         region = rgb[window]
-        avoided = {
-            name: self.actions.index(other)
-            for name in names
-            if (other := self.action(name).avoids) in self.actions
-        }
         with self._lock:
-            prediction = self._engine.predict(region, [*indices, *avoided.values()])
+            prediction = self._engine.predict(region, indices)
         maps = {name: np.zeros((height, width), np.float32) for name in names}
-        dangers = dict(zip(avoided, prediction.heat[len(names) :], strict=True))
         for name, small in zip(names, prediction.heat, strict=False):
-            if name in dangers:
-                small = small * (1 - cv2.dilate(dangers[name], _BESIDE))
             cv2.resize(small, region.shape[1::-1], dst=maps[name][window], interpolation=cv2.INTER_LINEAR)
         return maps, prediction.bodies
 

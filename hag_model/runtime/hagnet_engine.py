@@ -42,7 +42,7 @@ class HagNetEngine:
             self._use(half, exact)
             return half is None or mean_cosine([probe()], [reference]) >= _MIN_CORRELATION
 
-        half = half_precision(self._device)
+        half = half_precision(device)
         reference = probe() if half else np.zeros(0)
         first_that_agrees([half, None], agrees)
         self.device = f"{device} (torch, {PRECISION_NAMES[self._half]})"
@@ -63,7 +63,7 @@ class HagNetEngine:
     def _use(self, half: torch.dtype | None, projection: nn.Sequential) -> None:
         """cuDNN has fast convolutions of its own, so only a CPU's are replaced."""
         self._half = half
-        if self._device.type == "cpu":
+        if str(self._device) == "cpu":
             layers = [
                 WinogradConv(layer, half or torch.float32)
                 if isinstance(layer, nn.Conv2d) and layer.kernel_size == (3, 3)

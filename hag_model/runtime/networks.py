@@ -6,17 +6,15 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
 import numpy as np
 
-from hag_model.core.cache import content_digest
+from hag_model.core.cache import source_digest
 from hag_model.core.errors import HagError
-from hag_model.core.hub import Pretrained
+from hag_model.core.hub import Pretrained, require
 from hag_model.core.progress import announce
 from hag_model.runtime.compiled import CompiledNetwork, compiled_path
 
@@ -86,20 +84,17 @@ def mean_cosine(outputs: Sequence[np.ndarray], reference: Sequence[np.ndarray]) 
     )
 
 
-@cache
 def _source_digest(module: str) -> str:
-    spec = find_spec(module)
-    assert spec and spec.origin
-    source, shared = Path(spec.origin), _PACKAGE / "models"
-    own = [source] if source.parent == shared else sorted(source.parent.glob("*.py"))
-    paths = [*own, shared / "servable.py", shared / "int8.py", *sorted(_PACKAGE.glob("assets/int8-*"))]
-    return content_digest(*(path.read_bytes() for path in paths))
+    *folders, name = module.split(".")[1:]
+    own = f"models/{name}.py" if folders == ["models"] else f"{'/'.join(folders)}/*.py"
+    return source_digest(own, "models/servable.py", "models/int8.py", "assets/int8-*")
 
 
 def _compile(recipes: Sequence[Recipe]) -> None:
     """In a child process, which takes torch's gigabyte with it, unless this one has torch already."""
-    for pretrained in {recipe.needs for recipe in recipes if recipe.needs}:
-        pretrained.folder()  # any download, and its error, belongs in this process
+    needed = dict.fromkeys(recipe.needs for recipe in recipes if recipe.needs)
+    require(*needed)  # any download, and its error, belongs in this process
+    for pretrained in needed:
         announce(f"Compiling {pretrained.name} for this CPU. That is done once, and takes up to a minute.")
     if "torch" in sys.modules:
         from hag_model.runtime.compiler import compile_network

@@ -5,6 +5,7 @@ import torch
 
 from hag_model.models.servable import Servable
 from hag_model.runtime.compiled import cpu_precisions
+from hag_model.runtime.devices import REHEARSAL
 from hag_model.runtime.networks import first_that_agrees, mean_cosine
 
 PRECISION_NAMES = {None: "fp32", torch.bfloat16: "bf16", torch.float16: "fp16"}
@@ -14,7 +15,7 @@ class TorchNetwork:
     def __init__(self, network: Servable, device: str) -> None:
         self._device, self._network = torch.device(device), network.to(device)
         self._half: torch.dtype | None = None
-        if self._device.type == "cuda" and "bf16" in network.precisions:
+        if device != "cpu" and "fp16" in network.precisions:
             inputs = [tensor.numpy() for tensor in network.example()]
             reference = self(*inputs)
 
@@ -34,11 +35,11 @@ class TorchNetwork:
         ]
 
 
-def half_precision(device: torch.device) -> torch.dtype | None:
+def half_precision(device: str) -> torch.dtype | None:
     """The 16-bit type with the widest range that the device has instructions for, if any."""
-    if device.type == "cuda":
+    if device.startswith("cuda"):
         return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
-    return torch.bfloat16 if "bf16" in cpu_precisions() else None
+    return torch.bfloat16 if device == REHEARSAL or "bf16" in cpu_precisions() else None
 
 
 def autocast(device: torch.device, dtype: torch.dtype | None) -> torch.autocast:

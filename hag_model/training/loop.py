@@ -20,8 +20,9 @@ from torch.utils.data import DataLoader, Dataset, default_collate
 from hag_model.core.errors import HagError
 from hag_model.core.progress import track
 from hag_model.core.settings import Settings
+from hag_model.runtime.torch_network import autocast, half_precision
 from hag_model.training.checkpoint import Checkpoint, learned_state
-from hag_model.training.processes import processes
+from hag_model.training.processes import processes, training_device
 from hag_model.training.runs import Curves
 
 Batch = dict[str, Tensor]
@@ -60,7 +61,12 @@ def fit(
     `task(batch)` returns scalars, of which "loss" is minimised. `validate` runs in the main process,
     with `task` in eval mode on the training device. `task` is left in eval mode on the CPU.
     """
-    accelerator = _accelerator(settings)
+    accelerator = Accelerator(
+        cpu=processes().device.type == "cpu",
+        mixed_precision="no",  # accelerate keeps one for the whole process, and each run has its own
+        kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
+    )
+    half = training_precision(training_device()) if settings.mixed_precision else None
     task.to(accelerator.device)
     optimizer = {"adam": torch.optim.Adam, "adamw": torch.optim.AdamW}[settings.optimizer](
         [parameter for parameter in task.parameters() if parameter.requires_grad],
@@ -88,9 +94,10 @@ def fit(
             torch.manual_seed(hash((settings.seed, step, accelerator.process_index)))
             optimizer.param_groups[0]["lr"] = _learning_rate(settings, step)
             batch = {name: value.to(accelerator.device, non_blocking=True) for name, value in batch.items()}
-            scalars = parallel_task(batch)
+            with autocast(accelerator.device, half):
+                scalars = parallel_task(batch)
             optimizer.zero_grad()
-            accelerator.backward(scalars["loss"])
+            accelerator.backward(scalars["loss"].float())
             optimizer.step()
             done = step + 1
             if done % 10 == 0:
@@ -104,7 +111,6 @@ def fit(
                 task.train()
                 curves.add("validation", validation.scalars, done, validation.pictures)
                 checkpoint.save(done, validation.score)
-    accelerator.unwrap_model(parallel_task, keep_fp32_wrapper=False)
     task.load_state_dict(checkpoint.best or learned_state(task), strict=False)
     task.cpu().eval()
     if accelerator.num_processes > 1:  # only the main process knows which weights were best
@@ -113,15 +119,9 @@ def fit(
         task.load_state_dict(shared[0], strict=False)
 
 
-def _accelerator(settings: LoopSettings) -> Accelerator:
-    on_gpu = processes().device.type == "cuda"
-    # bf16 has fp32's range, so there is no loss scale to keep in the checkpoint.
-    bf16 = settings.mixed_precision and on_gpu and torch.cuda.is_bf16_supported(including_emulation=False)
-    return Accelerator(
-        cpu=not on_gpu,
-        mixed_precision="bf16" if bf16 else "no",
-        kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
-    )
+def training_precision(device: str) -> torch.dtype | None:
+    """bf16 has fp32's range, so there is no loss scale to keep in the checkpoint. Without it, fp32."""
+    return torch.bfloat16 if device != "cpu" and half_precision(device) is torch.bfloat16 else None
 
 
 def _learning_rate(settings: LoopSettings, step: int) -> float:

@@ -16,22 +16,23 @@ from hag_model.runtime.devices import pick_device
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+_picked = "cpu"
 
 
 def processes(device: str = "auto") -> PartialState:
     """The device, the rank and the barriers. The first call chooses the device; CPUs join over Gloo."""
-    if PartialState._shared_state:
-        return PartialState(cpu=PartialState._shared_state["device"].type == "cpu")
-    picked = pick_device(device)
-    if picked != "cpu" and "LOCAL_RANK" not in os.environ:  # under torchrun, each rank takes its own GPU
-        os.environ["ACCELERATE_TORCH_DEVICE"] = picked
-    return PartialState(cpu=picked == "cpu")
+    global _picked
+    if not PartialState._shared_state:
+        _picked = pick_device(device)
+        if _picked.startswith("cuda") and "LOCAL_RANK" not in os.environ:  # else each rank takes its own GPU
+            os.environ["ACCELERATE_TORCH_DEVICE"] = _picked
+    return PartialState(cpu=not _picked.startswith("cuda"))
 
 
 def training_device() -> str:
-    """`cpu` or `cuda:N`. Under torchrun, accelerate numbers even a CPU."""
+    """As `pick_device` names it."""
     device = processes().device
-    return f"cuda:{device.index or 0}" if device.type == "cuda" else "cpu"
+    return f"cuda:{device.index or 0}" if device.type == "cuda" else _picked
 
 
 @atexit.register

@@ -42,6 +42,16 @@ def saved_config(run_dir: Path) -> dict[str, Any] | None:
     return read_yaml(run_dir / "config.yaml") if (run_dir / "config.yaml").exists() else None
 
 
+def lacking_from(saved: dict[str, Any] | None, added: dict[str, Any]) -> dict[str, Any]:
+    """Those of the `added` settings that a saved run has no value for."""
+    if not saved:
+        return {}
+    sections = {
+        key: lacking_from(saved.get(key), value) for key, value in added.items() if isinstance(value, dict)
+    }
+    return sections | {key: value for key, value in added.items() if key not in saved}
+
+
 def _another_run(run_dir: Path, other: str) -> HagError:
     return HagError(
         f"{run_dir} holds a run with other {other}. Name another folder with --run, or delete that one."

@@ -18,6 +18,7 @@ from hag_ros.msg import ActionRequest
 from hag_ros.plumbing import health
 from hag_ros.plumbing.lifecycle import ManagedNode
 from hag_ros.plumbing.parameters import Parameters
+from hag_ros.plumbing.process import pause_watchdog
 from hag_ros.plumbing.worker import Worker, tick
 from hag_ros.requests.dispatcher import Dispatcher
 from hag_ros.requests.find_grasps import FindGraspsServer
@@ -66,6 +67,7 @@ class GroundingNode(ManagedNode):
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         self._autostarting, settings = False, self._settings()
+        pause_watchdog()
         return (
             _SUCCESS
             if self._model.pipeline or self._model.load(settings.model, settings.device)

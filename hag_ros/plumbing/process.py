@@ -1,9 +1,11 @@
-"""Running a node as a process that stops promptly, and without a traceback, at any moment."""
+"""Running a node as a process that stops promptly, and without a traceback, at any moment; and loudly, if it hangs."""
 
+import faulthandler
 import os
 import signal
 import sys
 import threading
+import time
 import traceback
 from pkgutil import resolve_name
 from typing import NoReturn
@@ -11,6 +13,7 @@ from typing import NoReturn
 from hag_model.core.errors import HagError
 
 _GRACE_SECONDS = 1.5  # for a node to say goodbye; one that is still loading a model is not waited for
+WATCHDOG_SECONDS = 30.0  # that one callback, or one take of the middleware's, may last
 
 
 def run(node_class: str) -> NoReturn:
@@ -38,7 +41,10 @@ def _spin(node_class: str, stop: threading.Event) -> int:
         executor = SingleThreadedExecutor()
         executor.add_node(node)
         try:
+            fed = 0.0
             while not stop.is_set():
+                if time.monotonic() - fed > WATCHDOG_SECONDS / 30:
+                    fed = _feed_watchdog()
                 executor.spin_once(timeout_sec=0.25)
         finally:
             node.destroy_node()
@@ -54,6 +60,17 @@ def _spin(node_class: str, stop: threading.Event) -> int:
         traceback.print_exc()
         return 1
     return 0
+
+
+def _feed_watchdog() -> float:
+    """Unless fed again in time, it prints every thread's stack and exits with 1. It needs no interpreter lock."""
+    faulthandler.dump_traceback_later(WATCHDOG_SECONDS, exit=True)
+    return time.monotonic()
+
+
+def pause_watchdog() -> None:
+    """Until the callback that is running returns, since it may rightly take minutes."""
+    faulthandler.cancel_dump_traceback_later()
 
 
 def _exit(status: int) -> NoReturn:

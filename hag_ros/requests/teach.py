@@ -6,10 +6,11 @@ import subprocess
 import sys
 import time
 from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO, Any
+from typing import Any
 
 from rclpy.action import ActionServer, CancelResponse, GoalResponse
 from rclpy.callback_groups import ReentrantCallbackGroup
@@ -135,11 +136,8 @@ class TeachServer:
 
     async def _learn(self, handle: Any, arguments: list[str]) -> None:
         """`hag teach --json` prints a line for each step. It ends when its input closes, however this node goes."""
-        lines: deque[str] = deque(maxlen=1)
+        steps: deque[dict[str, Any]] = deque([{}], maxlen=1)
         errors: deque[str] = deque(maxlen=20)
-
-        def keep(stream: IO[str] | None, kept: deque[str]) -> None:
-            kept.extend(stream or ())
 
         command = [sys.executable, "-m", "hag_model.cli.attached", "teach", *arguments]
         pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
@@ -148,10 +146,13 @@ class TeachServer:
             subprocess.Popen(command, text=True, errors="replace", **pipes) as child,
         ):
             os.setpriority(os.PRIO_PROCESS, child.pid, 15)
-            reading = [readers.submit(keep, child.stdout, lines), readers.submit(keep, child.stderr, errors)]
+            reading = [
+                readers.submit(steps.extend, read_steps(child.stdout or (), self._node.get_logger().info)),
+                readers.submit(errors.extend, child.stderr or ()),
+            ]
             try:
                 while child.poll() is None or not all(one.done() for one in reading):
-                    step = json.loads(lines[0]) if lines else {}
+                    step = steps[0]
                     await self._next_turn(handle, step.get("stage", "Starting"), step.get("progress", 0.0))
             finally:
                 child.kill()
@@ -174,3 +175,13 @@ class TeachServer:
     def _wake(self) -> None:
         if not self._turn.done():
             self._turn.set_result(None)
+
+
+def read_steps(lines: Iterable[str], log: Callable[[str], object]) -> Iterator[dict[str, Any]]:
+    """Those lines that report a step. A library may print others, which go to `log`."""
+    for line in lines:
+        try:
+            step = json.loads(line)
+            yield {"stage": str(step["stage"]), "progress": float(step["progress"])}
+        except (ValueError, TypeError, KeyError):
+            log(f"Teaching printed: {line.strip()}")

@@ -44,7 +44,7 @@ def cabinet_scene(rng: np.random.Generator, gripper: Gripper = BOX_GRIPPER) -> S
     carcass = _slab(finish, np.array([-_FRONT - _SEAM - _DEPTH / 2, 0, size[2] / 2]), size)
     wall = _slab(printed(rng, 600, 0), np.array([-_DEPTH - 0.1, 0, 1.5]), np.array([0.1, 8, 3]))
     world.add([carcass, wall])
-    return world.compile(gripper, settle=False)
+    return world.compile(gripper, rounds=0)
 
 
 def _slab(material: Material, centre: np.ndarray, size: np.ndarray) -> Piece:

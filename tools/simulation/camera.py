@@ -59,19 +59,28 @@ def render(scene: Scene, renderer: mujoco.Renderer, pose: np.ndarray, field_of_v
     mujoco.mju_mat2Quat(camera.quat, (pose[:3, :3] * (1, -1, -1)).ravel())  # MuJoCo's cameras look along -z
     mujoco.mj_forward(scene.model, scene.data)
     renderer.update_scene(scene.data, "camera")
+    return capture(renderer, scene.parts, pose, field_of_view)
+
+
+def capture(
+    renderer: mujoco.Renderer, parts: np.ndarray, pose: np.ndarray, field_of_view: float
+) -> Rendering:
+    """What `renderer` has been shown. `parts` has the `Part` of each geom."""
     rgb = renderer.render()
     renderer.enable_depth_rendering()
     depth = renderer.render()
     renderer.enable_segmentation_rendering()
-    geoms = renderer.render()[..., 0].clip(0)  # the sky counts as the table, geom 0
+    geoms = renderer.render()[..., 0]
     renderer.disable_segmentation_rendering()
     height, width = depth.shape
     focal = height / 2 / np.tan(np.radians(field_of_view) / 2)
     intrinsics = Intrinsics(
         width=width, height=height, fx=focal, fy=focal, cx=(width - 1) / 2, cy=(height - 1) / 2
     )
-    bodies = scene.model.geom_bodyid[geoms].astype(np.uint8)
-    return Rendering(cv2.GaussianBlur(rgb, (3, 3), 0.6), depth, scene.parts[geoms], bodies, intrinsics, pose)
+    bodies = np.where(geoms < 0, 0, renderer.model.geom_bodyid[geoms]).astype(np.uint8)
+    return Rendering(
+        cv2.GaussianBlur(rgb, (3, 3), 0.6), depth, parts[geoms.clip(0)], bodies, intrinsics, pose
+    )
 
 
 def _handle_area(view: Rendering, body: int) -> float:

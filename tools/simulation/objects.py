@@ -154,6 +154,11 @@ TOOLS: tuple[Maker, ...] = (mug, hammer, knife, pan, ladle)
 DISTRACTORS: tuple[Maker, ...] = (box, can, ball)
 
 
+def vertices_of(pieces: list[Piece]) -> np.ndarray:
+    """[N, 3]."""
+    return np.vstack([piece.surface.reshape(-1, 3) for piece in pieces])
+
+
 def solid(part: Part, material: Material, surface: np.ndarray, hulls: int) -> Piece:
     return Piece(part, material, surface, segments(surface, hulls))
 

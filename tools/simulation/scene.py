@@ -81,11 +81,12 @@ class World:
         self._parts += [(geom, piece.part) for piece in pieces for geom in _add_piece(self.spec, body, piece)]
         return body
 
-    def compile(self, gripper: Gripper = BOX_GRIPPER, settle: bool = True) -> Scene:
+    def compile(self, gripper: Gripper = BOX_GRIPPER, rounds: int = _SETTLING_ROUNDS) -> Scene:
+        """After up to `rounds` of settling, each of 40 steps."""
         gripper.add_to(self.spec)
         model = self.spec.compile()
         data = mujoco.MjData(model)
-        for round_ in range(settle * _SETTLING_ROUNDS):
+        for round_ in range(rounds):
             mujoco.mj_step(model, data, nstep=40)
             if round_ > 3 and np.abs(data.qvel).max() < 0.01:
                 break

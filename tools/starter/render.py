@@ -1,7 +1,4 @@
-"""Write the labelled renders: `python -m tools.starter.render DATA WORK`.
-
-It is a process of its own, because OSMesa and torch's compiler cannot share one.
-"""
+"""Write the labelled renders: `python -m tools.starter.render DATA WORK`."""
 
 from collections.abc import Callable, Iterator
 from functools import partial

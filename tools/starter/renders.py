@@ -11,6 +11,7 @@ from hag_model.datasets import umd
 from hag_model.media.image import read_image, resize
 from hag_model.training.synthesis.backgrounds import background
 from tools.simulation import household
+from tools.simulation.arms import arm_views
 from tools.simulation.cabinets import cabinet_scene
 from tools.simulation.camera import Rendering, look_at, render
 from tools.simulation.layout import arrange
@@ -22,18 +23,6 @@ from tools.simulation.sensor import noisy_colour
 from tools.starter.labels import CHANNELS, Labelled
 
 _SIZE = (512, 384)
-_ARMS = (
-    "franka_emika_panda/panda.xml",
-    "franka_emika_panda/panda.xml",
-    "kuka_iiwa_14/iiwa14.xml",
-    "ufactory_xarm7/xarm7.xml",
-    "ufactory_lite6/lite6.xml",
-    "trossen_wx250s/wx250s.xml",
-    "trossen_vx300s/vx300s.xml",
-    "unitree_z1/z1.xml",
-    "robotiq_2f85/2f85.xml",
-    "franka_emika_panda/hand.xml",
-)
 
 
 def tables(
@@ -56,7 +45,7 @@ def tables(
     world = World(rng, surface)
     for pieces in arrange([make(rng) for make in makers], rng, gaps=(0, rng.choice([0.02, 0.1]))):
         world.add(pieces)
-    scene = world.compile(settle=False)
+    scene = world.compile(rounds=0)
     with mujoco.Renderer(scene.model, *_SIZE[::-1]) as renderer:
         for _ in range(3):
             target, distance = np.array([*rng.uniform(-0.1, 0.1, 2), 0.04]), np.exp(rng.uniform(-1.1, 0.3))
@@ -81,34 +70,11 @@ def cabinets(rng: np.random.Generator) -> Iterator[Labelled]:
 
 
 def arms(rng: np.random.Generator, number: int, menagerie: Path) -> Iterator[Labelled]:
-    """Forty poses of one arm or gripper on a plain ground, seen from around its hand, to be cut out."""
-    model = mujoco.MjModel.from_xml_path(str(menagerie / _ARMS[number % len(_ARMS)]))
-    model.vis.global_.offwidth, model.vis.global_.offheight = _SIZE
-    model.vis.quality.offsamples, model.light_castshadow[:] = 0, False
-    data, camera = mujoco.MjData(model), mujoco.MjvCamera()
-    with mujoco.Renderer(model, *_SIZE[::-1]) as renderer:
-        for _ in range(40):
-            if model.nkey:
-                data.qpos = model.key_qpos[0] + rng.normal(0, 0.4, model.nq) * (
-                    np.ptp(model.jnt_range, axis=1) > 2
-                )
-            mujoco.mj_forward(model, data)
-            model.vis.headlight.ambient[:], model.vis.headlight.diffuse[:] = rng.uniform(
-                (0.15, 0.3), (0.5, 0.8)
-            )
-            camera.lookat = data.xpos[-1] + rng.normal(0, 0.03, 3) * model.stat.extent
-            camera.distance = model.stat.extent * np.exp(rng.uniform(-0.9, 0.5) + (model.nkey == 0))
-            camera.azimuth, camera.elevation = rng.uniform(0, 360), rng.uniform(-60, 10)
-            renderer.update_scene(data, camera)
-            rgb = renderer.render()
-            renderer.enable_segmentation_rendering()
-            robot = renderer.render()[..., 0] >= 0
-            renderer.disable_segmentation_rendering()
-            labelled = Labelled.blank(cv2.GaussianBlur(rgb, (3, 3), 0.6), known=False)
-            labelled.mark(robot, "robot")
-            labelled.cut_outs[robot] = 1
-            if robot.mean() > 0.02:
-                yield labelled
+    for seen in arm_views(rng, number, menagerie, _SIZE):
+        labelled = Labelled.blank(seen.rgb, known=False)
+        labelled.mark(seen.bodies > 0, "robot")
+        labelled.cut_outs[seen.bodies > 0] = 1
+        yield labelled
 
 
 def _labelled(scene: Scene, seen: Rendering, rng: np.random.Generator) -> Labelled:

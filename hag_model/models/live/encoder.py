@@ -27,7 +27,7 @@ class Encoder(nn.Module):
         gate: Gate | None = None,
     ) -> None:
         super().__init__()
-        weights = load_file(backbone.weights())
+        weights = {name: value.float() for name, value in load_file(backbone.weights()).items()}
         with torch.device("meta"):  # no random weights are ever made
             vit: Any = timm.create_model(backbone.name)
         vit.load_state_dict(weights, assign=True)

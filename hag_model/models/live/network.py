@@ -4,6 +4,7 @@ from typing import TypeVar
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
@@ -14,7 +15,7 @@ from hag_model.models.live.gate import Gate
 from hag_model.models.live.head import Head, Probe, cell_colours
 from hag_model.models.model_file import ModelFile
 from hag_model.models.preprocessing import Preprocessing
-from hag_model.models.servable import Servable, example_image
+from hag_model.models.servable import FLOATS, Servable, example_image
 
 Module = TypeVar("Module", bound=nn.Module)
 _ANY_IMAGE = (1, -1, -1, 3)
@@ -49,7 +50,7 @@ class LiveEncoder(Servable):
 class LiveHeads(Servable):
     """Every head of each of `models`, on the features of an encoder that has all of their taps."""
 
-    precisions = ("bf16", "fp32")
+    precisions = FLOATS
     min_cosine = -1.0  # a dark map has no direction
 
     def __init__(self, models: tuple[ModelFile, ...], taps: tuple[int, ...]) -> None:
@@ -58,6 +59,12 @@ class LiveHeads(Servable):
         self._taps, self._architectures = taps, [architecture_of(model.spec) for model in models]
         self.models = nn.ModuleList(load_heads(model) for model in models)
         self.shapes = ((1, -1, -1, self._width * len(taps)), _ANY_IMAGE)
+        names = models[0].spec.action_names
+        self._avoids = [
+            (index, names.index(action.avoids))
+            for index, action in enumerate(models[0].spec.actions)
+            if action.avoids in names
+        ]
 
     def example(self) -> tuple[Tensor, Tensor]:
         assert self.shapes
@@ -78,7 +85,13 @@ class LiveHeads(Servable):
                 else:
                     embedding, detail = embedded[shape.probes or 0]
                     logits.append(head(torch.cat([embedding, read], 1), detail))
-        return torch.cat(logits, 1)[0].sigmoid()
+        maps = torch.cat(logits, 1)[0].sigmoid()
+        for action, avoided in self._avoids:
+            kept = maps[action : action + 1] * (
+                1 - F.max_pool2d(maps[None, avoided : avoided + 1], 5, 1, 2)[0]
+            )
+            maps = torch.cat([maps[:action], kept, maps[action + 1 :]])
+        return maps
 
     def _tapped(self, features: Tensor, taps: tuple[int, ...]) -> Tensor:
         blocks = dict(zip(self._taps, features.split(self._width, 1), strict=True))

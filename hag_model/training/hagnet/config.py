@@ -19,7 +19,7 @@ _BEST_FRAME_ONLY = {"loss": {"average": 0}}
 
 # Folds take the place of validation, and the confidence keeps the background dark.
 _WITH_CONTACTS = {"contacts": {}, "validation": 0, "heatmap": {"power": 0.3}}
-ADDED_SETTINGS = {"contacts": None}  # since 0.1, with the values that its runs had
+ADDED_SETTINGS = {"contacts": None, "loss": {"unit_vectors": True}}  # with the values of runs that lack them
 
 ABLATIONS: dict[str, tuple[dict[str, Any], ...]] = {
     "random_a": (_RANDOM_FRAMES, _NO_ATTENTION),
@@ -58,6 +58,8 @@ class LossSettings(Settings):
     average: float = Field(default=0.2, ge=0)  # lambda_2
     distance: Literal["norm", "triplet"] = "norm"  # eq. 18 or eq. 23
     margin: float = Field(default=0.5, gt=0)  # M
+    # Eq. 23 on unit vectors. The loss then stays above M less the distance between two clips' frozen features.
+    unit_vectors: bool = False
 
 
 class ContactSettings(Settings):

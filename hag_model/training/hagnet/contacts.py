@@ -13,7 +13,7 @@ from torch import Tensor
 
 from hag_model.contact.footage import ClipNetworks
 from hag_model.core.actions import Motion
-from hag_model.core.cache import content_digest
+from hag_model.core.cache import content_digest, source_digest
 from hag_model.core.progress import quietly
 from hag_model.core.storage import atomic_write
 from hag_model.datasets.records import Demonstration
@@ -31,6 +31,13 @@ from hag_model.training.teach.demonstrations import UnusableClipError, study
 from hag_model.training.teach.views import TargetViews
 
 _VIEWS = 32  # of each clip's object
+_SEARCH = (  # the code that finds a contact and draws its views
+    "contact/*.py",
+    "perception/outlines.py",
+    "models/sam.py",
+    "training/teach/*.py",
+    "training/synthesis/*.py",
+)
 
 
 @dataclass(frozen=True)
@@ -90,7 +97,9 @@ def find_clip_contacts(demonstrations: Sequence[Demonstration]) -> tuple[list[Cl
     """The clear contacts; and by name, why each other clip has none."""
     networks = cache(lambda: ClipNetworks(training_device()))
     models = (read_model(), read_model(PEOPLE))
-    folders = [entry("contacts", clip_content(one), models) for one in demonstrations]
+    folders = [
+        entry("contacts", clip_content(one), models, source_digest(*_SEARCH)) for one in demonstrations
+    ]
     contacts = list(map(ClipContact, demonstrations, folders))
 
     def problem_of(contact: ClipContact) -> str:

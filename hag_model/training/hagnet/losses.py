@@ -52,5 +52,6 @@ def _distance(target: Tensor, objects: Tensor, settings: LossSettings) -> Tensor
     """From the video's [B, C] to the objects' [B, 1 or 2, C], as a mean over the batch."""
     if settings.distance == "norm":
         return (objects[:, 0] - target).norm(dim=1).mean()  # eq. 18
-    same, other = F.normalize(objects, dim=2).unbind(1)
-    return F.triplet_margin_loss(F.normalize(target, dim=1), same, other, settings.margin)  # eq. 23
+    if settings.unit_vectors:
+        target, objects = F.normalize(target, dim=1), F.normalize(objects, dim=2)
+    return F.triplet_margin_loss(target, objects[:, 0], objects[:, 1], settings.margin)  # eq. 23

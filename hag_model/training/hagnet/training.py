@@ -8,6 +8,7 @@ from typing import Any
 
 from hag_model.core.actions import LIFT, action_index
 from hag_model.core.progress import announce, console, print_table, quietly
+from hag_model.core.settings import overlay
 from hag_model.datasets.records import DataSet
 from hag_model.evaluation.agreement import HEADINGS, Agreement, agreement_sheet
 from hag_model.media.image import write_image
@@ -23,7 +24,7 @@ from hag_model.training.hagnet.prepare import Prepared, prepare
 from hag_model.training.hagnet.vocabularies import learn_vocabulary
 from hag_model.training.live.probes import train_probe
 from hag_model.training.processes import processes
-from hag_model.training.runs import open_run, saved_config
+from hag_model.training.runs import lacking_from, open_run, saved_config
 
 _ENOUGH_CLIPS = 10  # of each action, scored, after which no more folds are trained
 _PICTURE = "heatmaps.jpg"
@@ -33,8 +34,7 @@ def train_hagnet(
     dataset: DataSet, config: dict[str, Any], run_dir: Path, boxes: Path | None = None
 ) -> ModelFile:
     """Prepare what is not yet prepared, then train, or resume the run in `run_dir`."""
-    if (saved := saved_config(run_dir)) and "contacts" not in saved:
-        config = ADDED_SETTINGS | config
+    config = overlay(lacking_from(saved_config(run_dir), ADDED_SETTINGS), config)
     settings = config_for(dataset, config, bool(boxes))
     unsafe = {dataset.actions[action_index(name, dataset.actions)] for name in settings.not_graspable}
     prepared = prepare(dataset, settings, boxes)

@@ -6,7 +6,6 @@ import cv2
 import numpy as np
 
 from hag_model.core.errors import HagError
-from hag_model.grasping.candidate import Reason
 from hag_model.media.depth import MILLIMETRE, depth_in_metres
 from hag_model.media.intrinsics import Intrinsics
 
@@ -20,7 +19,7 @@ def lift_depth(
 ) -> np.ndarray:
     """Depth [H, W] -> float32 points [h, w, 3] at every `step`th pixel; holes are NaN."""
     if depth.shape[:2] != (intrinsics.height, intrinsics.width):
-        raise HagError(Reason.INTRINSICS_MISMATCH.message)
+        raise HagError("The intrinsics are for another image size. Use the colour camera's own.")
     return np.dstack(tuple(_rays(intrinsics.every(step)) * depth_in_metres(depth[::step, ::step], scale)))
 
 

@@ -1,0 +1,1 @@
+"""Depth as points, planes and boxes, and the rigid transforms between frames."""

@@ -1,0 +1,1 @@
+"""Builds the objects model, which outlines every loose object in a frame."""
