@@ -13,6 +13,9 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/ActionRequest.msg
   msg/GraspCandidate.msg
   msg/GraspCandidateArray.msg
+  msg/Gripper.msg
+  msg/Object.msg
+  msg/ObjectArray.msg
   srv/Ground.srv
   action/FindGrasps.action
   action/Teach.action

@@ -1,84 +1,148 @@
-"""A grasp between looks, with the object or a wrist camera at 0.2 m/s: python -m benchmarks.following
+"""Identity and accuracy of the tracked scene, on films of scanned objects: python -m benchmarks.following DATA
 
-Frames come at 30 Hz. As on two AVX2 cores, each look takes five of them, and the model rests for seven more.
+DATA holds a clone of YCB_Dataset. Each inference takes a sixth of a second and then rests for a quarter, as on two
+AVX2 cores. Settings are chosen with --tuning, whose scenes and scans are not the ones reported.
 """
 
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
 
-import mujoco
 import numpy as np
 import typer
 
-from hag_model import Frame, Pipeline, Query, Stream
+from benchmarks.grasps import named_scans
+from hag_model import Pipeline, Query, Stream
 from hag_model.core.progress import track
-from hag_model.grasping import Candidate
-from tools.simulation import TEST_SEEDS, TUNING_SEEDS
-from tools.simulation.camera import look_at, render
-from tools.simulation.scene import benchmark_scene
-from tools.simulation.sensor import noisy_colour, noisy_depth
+from hag_model.geometry.transform import Transform
+from hag_model.grasping import Candidate, lift_depth
+from hag_model.pipeline import Answer
+from hag_model.scene import Scene
+from tools.simulation import TEST_SEEDS, TUNING_SEEDS, films
+from tools.simulation.films import FilmSet, Shot
 
-_FRAMES, _RATE, _SPEED = 45, 30, 0.2
-_LOOK, _REST = 5, 7  # frames
+_INFERENCE, _REST = 1 / 6, 1 / 4  # seconds
 _TOLERANCE = 0.01  # metres
+MOTIONS = {  # the event, and whether the camera's pose is given
+    "Objects on a conveyor": (films.conveyor, True),
+    "A wrist camera, with its pose": (films.wrist_camera, True),
+    "A moving camera, with no pose": (films.wrist_camera, False),
+}
+EVENTS = {  # the event, and whether the target has a twin beside it
+    "Hidden for 2 s": (films.hidden, False),
+    "Hidden, beside its twin": (films.hidden, True),
+    "Taken away while hidden": (films.taken, False),
+    "Swapped while hidden": (films.swapped, False),
+    "Snatched from beside its twin": (films.snatched, True),
+}
 
 
-def film(seed: int, moving: str) -> Iterator[tuple[Frame, np.ndarray]]:
-    """Each frame, and how far the objects have been carried by then. They ride together, as on a conveyor."""
-    scene, rng = benchmark_scene(seed), np.random.default_rng([seed, 3])
-    heading, start = rng.uniform(0, 2 * np.pi), scene.data.qpos.copy()
-    pose = look_at(np.array([0, 0, 0.02]), rng.uniform(0, 360), rng.uniform(45, 80), rng.uniform(0.6, 0.75))
-    places = [scene.model.jnt_qposadr[scene.model.body_jntadr[body]] for body in scene.objects]
-    with mujoco.Renderer(scene.model, 480, 640) as renderer:
-        for index in range(_FRAMES):
-            shift = _SPEED * (index - _FRAMES / 2) / _RATE * np.array([np.cos(heading), np.sin(heading), 0])
-            camera, carried = pose.copy(), shift * (moving == "object")
-            camera[:3, 3] += shift - carried
-            for place in places:
-                scene.data.qpos[place : place + 3] = start[place : place + 3] + carried
-            seen = render(scene, renderer, camera, field_of_view=46)
-            yield (
-                Frame(
-                    noisy_colour(seen, rng), noisy_depth(seen, rng), seen.intrinsics, camera, index / _RATE
-                ),
-                carried,
+def replay(stream: Stream, shots: Sequence[Shot], query: Query) -> Iterator[tuple[Shot, Answer | None]]:
+    """As the node runs: each inference is applied some frames after the one that it saw."""
+    yield shots[0], stream.answer(shots[0].frame, query)
+    pending, due = None, 0.0
+    for shot in shots[1:]:
+        scene, now = stream.advance(shot.frame), shot.frame.time
+        if pending and now >= due:
+            stream.correct(*pending)
+            pending, due = None, now + _REST
+        elif not pending and (scene.has_unseen or (now >= due and not scene.observed)):
+            pending, due = (scene, stream.pipeline.infer(scene, [query])[0]), now + _INFERENCE
+        yield shot, stream.respond(query)
+
+
+def ids_of(scene: Scene, shot: Shot) -> dict[int, int]:
+    """For each body that is outlined with an IoU of a half or more, its object's id."""
+    pairs = ((int(np.bincount(shot.bodies[one.mask], minlength=1).argmax()), one) for one in scene.objects)
+    return {
+        body: one.id
+        for body, one in pairs
+        if body and (one.mask & (shot.bodies == body)).sum() > 0.5 * (one.mask | (shot.bodies == body)).sum()
+    }
+
+
+def body_under(grasp: Candidate, shot: Shot) -> int:
+    """The one with the most points between the fingers, or just around them."""
+    assert grasp.pose and grasp.width and shot.frame.intrinsics
+    pose = Transform(np.linalg.inv(shot.camera) @ grasp.pose.matrix)
+    on_any = shot.bodies > 0
+    points = pose.inverse.apply(lift_depth(shot.depth, shot.frame.intrinsics)[on_any])
+    held = (np.abs(points - (0, 0, -0.025)) < (0.015, grasp.width / 2, 0.03)).all(axis=1)
+    return int(np.bincount(shot.bodies[on_any][held], minlength=1).argmax())
+
+
+def score_motion(pipeline: Pipeline, shots: Sequence[Shot]) -> Counter[str]:
+    """Of every object that is outlined on the first frame, while most of it is in view."""
+    counts, places, ids = Counter[str](), defaultdict(list), dict[int, int]()
+    for shot, answer in replay(Stream(pipeline), shots, Query("pick_up")):
+        now = ids_of(answer.scene, shot) if answer else {}
+        if not ids:
+            ids, graspable = (
+                now,
+                {one.object_id for one in answer.candidates if one.has_pose} if answer else set(),
             )
+        for body, number in ids.items():
+            if (shot.bodies == body).sum() < 0.7 * (shots[0].bodies == body).sum():
+                continue
+            own = (one for one in answer.candidates if one.object_id == number) if answer else iter(())
+            grasp = next((one for one in own if one.has_pose), None)
+            counts.update(frames=1, graspable=number in graspable, posed=number in graspable and bool(grasp))
+            counts.update(last=shot is shots[-1], kept=shot is shots[-1] and now.get(body) == number)
+            if grasp:
+                world = grasp if shot.frame.camera_pose is not None else grasp.transformed(shot.camera)
+                places[body].append(shot.poses[body].inverse.apply(np.array(world.position)))
+    for own_places in places.values():
+        errors = np.linalg.norm(own_places - np.median(own_places, axis=0), axis=1)
+        counts.update(grasps=len(errors), steady=int((errors < _TOLERANCE).sum()))
+    return counts
 
 
-def best_grasps(pipeline: Pipeline, frames: list[Frame]) -> Iterator[Candidate | None]:
-    """For each frame after the first look has ended."""
-    stream = Stream(pipeline, Query("grasp"))
-    for index, frame in enumerate(frames):
-        stream.advance(frame)
-        if index % (_LOOK + _REST) == 0:
-            pending = stream.begin_look()
-        if index % (_LOOK + _REST) == _LOOK:
-            pending.look = pipeline.look(pending.frame, [stream.query], [pending.followed])[0]
-        if answer := stream.plan():
-            yield next((one for one in answer.candidates if one.has_pose), None)
+def score_event(pipeline: Pipeline, shots: Sequence[Shot], target: int) -> Counter[str]:
+    """The target is asked for by its id."""
+    stream = Stream(pipeline)
+    if (number := ids_of(stream.observe(shots[0].frame), shots[0]).get(target)) is None:
+        return Counter()
+    counts = Counter(films=1)
+    for shot, answer in replay(stream, shots, Query("pick_up", object_id=number)):
+        grasps = [one for one in answer.candidates if one.has_pose] if answer else []
+        counts.update(wrong=any(body_under(one, shot) not in (0, target) for one in grasps))
+    assert stream.scene
+    is_there = bool((shots[-1].bodies == target).any())
+    right = ids_of(stream.scene, shots[-1]).get(target) == number if is_there else number in stream.scene.gone
+    return counts + Counter(right=right)
 
 
-def main(count: int = 15, model: str = "starter", tuning: bool = False) -> None:
-    pipeline = Pipeline.load(model)
-    print(
-        "| Moving | Frames with a pose | Within 10 mm of its median place | Same object_id |\n|---|---|---|---|"
+def without_pose(shot: Shot) -> Shot:
+    return replace(shot, frame=replace(shot.frame, camera_pose=None))
+
+
+def film_set(data: Path, seed: int, tuning: bool, twin: bool = False) -> FilmSet:
+    scans = list(named_scans(data, tuning))
+    return FilmSet(
+        [scans[index] for index in np.random.default_rng(seed).permutation(len(scans))[:6]], seed, twin
     )
-    for moving in ("object", "camera"):
-        posed, steady, same = [], [], []
-        for seed in track((TUNING_SEEDS if tuning else TEST_SEEDS)[:count], f"Moving the {moving}"):
-            frames, shifts = zip(*film(seed, moving), strict=True)
-            grasps = list(zip(best_grasps(pipeline, list(frames)), shifts[_LOOK:], strict=True))
-            posed += [grasp is not None for grasp, _ in grasps]
-            if found := [
-                (np.subtract(grasp.position or (), shift), grasp.object_id)
-                for grasp, shift in grasps
-                if grasp
-            ]:
-                places, ids = map(np.array, zip(*found, strict=True))
-                steady += list(np.linalg.norm(places - np.median(places, axis=0), axis=1) < _TOLERANCE)
-                same += list(ids == ids[0])
-        print(
-            f"| {moving} | {np.mean(posed):.1%} | {np.mean(steady):.1%} | {np.mean(same):.1%} |", flush=True
-        )
+
+
+def main(data: Path, count: int = 12, model: str = "starter", tuning: bool = False) -> None:
+    pipeline, seeds = Pipeline.load(model), (TUNING_SEEDS if tuning else TEST_SEEDS)[:count]
+    print(
+        "| 30 Hz, 0.2 m/s | Frames with a pose | Within 10 mm | Objects that keep their id |\n|---|---|---|---|"
+    )
+    for title, (event, told) in MOTIONS.items():
+        total = Counter[str]()
+        for stage in (film_set(data, seed, tuning) for seed in track(seeds, title)):
+            total += score_motion(
+                pipeline, [one if told else without_pose(one) for one in stage.film(event, 1.5, 30)]
+            )
+        shares = f"{total['posed'] / total['graspable']:.1%} | {total['steady'] / total['grasps']:.1%}"
+        print(f"| {title} | {shares} | {total['kept']} of {total['last']} |", flush=True)
+    print("\n| 10 Hz | Frames with a pose on another object | Ends with its id, or as gone |\n|---|---|---|")
+    for title, (event, twin) in EVENTS.items():
+        total = Counter()
+        for stage in (film_set(data, seed, tuning, twin) for seed in track(seeds, title)):
+            total += score_event(pipeline, list(stage.film(event, 4.6, 10)), stage.target)
+        print(f"| {title} | {total['wrong']} | {total['right']} of {total['films']} |", flush=True)
 
 
 if __name__ == "__main__":

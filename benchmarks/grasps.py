@@ -50,6 +50,11 @@ _TUNING_SCANS = {
 }
 
 
+def named_scans(data: Path, tuning: bool) -> dict[Scan, str]:
+    names = _TUNING_SCANS if tuning else HELD_OUT
+    return {Scan(data / "YCB_Dataset/ycb" / folder, physical=True): name for folder, name in names.items()}
+
+
 @dataclass(frozen=True)
 class Trial:
     kind: str  # of the object that is looked at
@@ -133,10 +138,7 @@ def main(
     tuning: bool = False,
 ) -> None:
     pipeline = Pipeline.load(model)
-    scans = {
-        Scan(data / "YCB_Dataset/ycb" / folder, physical=True): name
-        for folder, name in (_TUNING_SCANS if tuning else HELD_OUT).items()
-    }
+    scans = named_scans(data, tuning)
     print(
         "| Trial | Gripper | Offered | Lifted or opened | By a handle | Tilted < 30 deg | Touched another | Failures |\n"
         + "|---" * 8

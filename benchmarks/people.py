@@ -17,10 +17,9 @@ from benchmarks.scenes import labelled_scenes, print_row
 from benchmarks.touched_parts import data_folder, labelled_clips
 from hag_model import Frame, Pipeline, Query, find_candidates
 from hag_model.grasping import Candidate, GraspSettings, lift_depth
-from hag_model.grasping.gripper import swept_boxes, to_rotation
-from hag_model.media.heatmap import scale_mask
+from hag_model.grasping.gripper import swept_boxes
 from hag_model.media.image import read_image
-from hag_model.media.masks import distance_inside
+from hag_model.media.masks import distance_inside, scale_mask
 from hag_model.media.recording import Recording
 from hag_model.media.video import read_frames
 from hag_model.perception.detection import Detector, distinct_boxes
@@ -110,7 +109,7 @@ def gap(grasp: Candidate, people: KDTree, settings: GraspSettings) -> float:
     """Metres from the gripper and its approach to the nearest point of a person."""
     assert grasp.orientation and grasp.width
     body = np.concatenate([box.lattice(3, 8, 12) for box in swept_boxes(grasp.width, settings)])
-    return float(people.query(body @ to_rotation(grasp.orientation).T + grasp.position)[0].min())
+    return float(people.query(grasp.pose.apply(body))[0].min())
 
 
 @cache

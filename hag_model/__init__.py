@@ -14,8 +14,9 @@ if TYPE_CHECKING:
     from hag_model.grasping import GraspSettings, find_candidates
     from hag_model.media.frame import Frame
     from hag_model.media.intrinsics import Intrinsics
-    from hag_model.pipeline import Pipeline, Query, Stream
+    from hag_model.pipeline import Pipeline, Query, Status, Stream
     from hag_model.runtime.grounder import Grounder
+    from hag_model.scene import Scene, SceneObject
 
 __all__ = [
     "Frame",
@@ -25,6 +26,9 @@ __all__ = [
     "Intrinsics",
     "Pipeline",
     "Query",
+    "Scene",
+    "SceneObject",
+    "Status",
     "Stream",
     "find_candidates",
 ]
@@ -34,6 +38,9 @@ _HOMES = {
     "GraspSettings": "hag_model.grasping",
     "Pipeline": "hag_model.pipeline",
     "Query": "hag_model.pipeline",
+    "Scene": "hag_model.scene",
+    "SceneObject": "hag_model.scene",
+    "Status": "hag_model.pipeline",
     "Stream": "hag_model.pipeline",
     "Grounder": "hag_model.runtime.grounder",
     "HagError": "hag_model.core.errors",

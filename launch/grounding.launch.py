@@ -19,6 +19,7 @@ ARGUMENTS = {  # name: (default, description)
     "image": ("", "The colour topic, raw or compressed"),
     "depth": ("", "The depth topic, aligned to colour; without it there are regions but no poses"),
     "camera_info": ("", "The colour camera's calibration topic"),
+    "camera_pose": ("", "A PoseStamped topic with the optical frame's pose, in place of TF"),
     "model": ("", "A model file, in place of the starter"),
     "device": ("", "auto, cpu, cuda or cuda:N"),
     "action": ("", "A first request, such as grasp"),
@@ -29,6 +30,8 @@ ARGUMENTS = {  # name: (default, description)
     "max_approach_angle": ("", "How far an approach may be from straight down, in degrees"),
     "person_clearance": ("", "The gap kept from people, in metres"),
     "depth_scale": ("", "One step of 16-bit depth, in metres"),
+    "robot_mask": ("", "An image file, or an Image topic, that marks the robot's own pixels"),
+    "respawn": ("false", "Start the grounding node again if it exits, in place of shutting down"),
     "params_file": ("", "A YAML file of parameters; the other arguments override it"),
     "namespace": ("hag", "The namespace of the nodes and their topics"),
     "use_sim_time": ("", "true to follow /clock"),
@@ -36,10 +39,10 @@ ARGUMENTS = {  # name: (default, description)
     "source": ("", "What the bundled camera plays: an image, folder, video or /dev/videoN"),
     "rviz": ("false", "Start RViz"),
     "fixed_frame": ("", "RViz's fixed frame; by default target_frame, or else one on the camera"),
-    "moveit": ("false", "Serve moveit_msgs/GraspPlanning"),
+    "moveit": ("false", "Keep MoveIt's planning scene in step, and serve moveit_msgs/GraspPlanning"),
 }
 _NUMBERS = ("workspace", "max_approach_angle", "person_clearance", "depth_scale")
-_SHARED = ("gripper", "target_frame", *_NUMBERS)  # by the node that plans and the one that draws
+_OF_GROUNDING = ("model", "device", "action", "object", "gripper", "target_frame", "robot_mask", *_NUMBERS)
 
 
 def generate_launch_description() -> LaunchDescription:
@@ -72,7 +75,9 @@ def _nodes(context: LaunchContext) -> list[Node]:
             namespace=namespace,
             parameters=[values] if values else [],
             remappings=[
-                (topic, given[topic]) for topic in ("image", "depth", "camera_info") if topic in given
+                (topic, given[topic])
+                for topic in ("image", "depth", "camera_info", "camera_pose")
+                if topic in given
             ],
             output="screen",
             **options,
@@ -95,13 +100,13 @@ def _nodes(context: LaunchContext) -> list[Node]:
     )
     fixed_frame = next(frame for frame in frames if frame and "optical" not in frame)
     config = Path(get_package_share_directory("hag_ros")) / "config" / "grounding.rviz"
+    respawn = given.get("respawn", "").lower() in ("true", "1")
+    on_exit = {"respawn": True, "respawn_delay": 1.0} if respawn else {"on_exit": Shutdown()}
     return [
-        node(
-            "hag_ros", "grounding_node", "model", "device", "action", "object", *_SHARED, on_exit=Shutdown()
-        ),
-        node("hag_ros", "visualizer_node", "view_frame", *_SHARED),
+        node("hag_ros", "grounding_node", *_OF_GROUNDING, **on_exit),
+        node("hag_ros", "visualizer_node", "view_frame", "target_frame", "workspace", "depth_scale"),
         node("hag_ros", "camera_node", "source", condition=wanted("camera")),
-        node("hag_ros", "moveit_node", "gripper", condition=wanted("moveit")),
+        node("hag_ros", "moveit_node", condition=wanted("moveit")),
         node("rviz2", "rviz2", arguments=["-d", str(config), "-f", fixed_frame], condition=wanted("rviz")),
     ]
 

@@ -6,3 +6,5 @@ uint32 id                         # any number; results carry it back as request
 bool once                         # answer from one fresh frame, then idle
 string object                     # plain words, such as "red mug"; empty means any
 float32[<=2] at                   # or the object under this pixel: u, v
+uint32 object_id                  # or that object of the scene. For place, the one to be put down.
+float32[<=3] size                 # for place, in metres: the length and breadth, or the diameter, of what is put down

@@ -12,5 +12,13 @@ float32 width                  # metres: the opening to approach with
 string reason                  # why there is no pose, such as NEAR_PERSON; empty if there is one
 float32 heat                   # 0 to 1: the model's belief in the part
 float32 quality                # 0 to 1: how well the fingers hold; 0 without a pose
-uint32 object_id               # the same for one object's candidates, and from frame to frame of a request
+uint32 object_id               # its object in the scene; for place, what the spot is on
 geometry_msgs/Vector3 direction  # a unit vector: where to move after closing; zero without a pose
+
+float32 match                  # 0 to 1: how sure the name is; 1 where none was asked for
+bool has_part                  # whether the next four are known, which needs depth
+geometry_msgs/Point center     # of the part: an opening, an edge, a face, or the surface itself
+geometry_msgs/Vector3 normal   # the way that it faces
+geometry_msgs/Vector3 axis     # along its length
+geometry_msgs/Vector3 size     # metres along axis, across it, and back along normal
+uint32[] under                 # with UNDER_OBJECT, the objects to take first

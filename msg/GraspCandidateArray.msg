@@ -9,6 +9,10 @@ uint8 BAD_FRAME=5       # the image cannot be decoded
 uint8 INACTIVE=6        # the node is not in its active state
 uint8 BUSY=7            # too many service calls are waiting, or the model has not answered in time
 uint8 FAILED=8          # an unexpected fault; the log has the details
+uint8 NOT_UNDERSTOOD=9  # a word of the phrase cannot be honoured
+uint8 UNKNOWN_OBJECT=10 # no object has had that object_id
+uint8 OBJECT_GONE=11    # it has left the scene
+uint8 OBJECT_HIDDEN=12  # it is out of sight, and may come back
 
 std_msgs/Header header  # the image's stamp, in target_frame or the image's frame; with no image, the time of the answer
 string action
@@ -20,3 +24,4 @@ GraspCandidate[] candidates  # best first
 geometry_msgs/Polygon[] people  # their outlines, in pixels
 geometry_msgs/Pose camera_pose  # the camera's optical axes in the header's frame
 string object                   # as it was asked for
+Gripper gripper                 # that the grasps were planned for

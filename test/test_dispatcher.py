@@ -5,6 +5,7 @@ import heapq
 import itertools
 import weakref
 from concurrent.futures import Future
+from dataclasses import replace
 from types import SimpleNamespace
 from unittest.mock import patch
 
@@ -15,10 +16,10 @@ from hypothesis import strategies as st
 
 from hag_model.core.errors import HagError
 from hag_model.media.pairing import Pairer
-from hag_model.pipeline import Query
+from hag_model.pipeline import Query, Status
 from hag_ros.requests.dispatcher import Dispatcher
 from hag_ros.requests.frames import DispatchSettings
-from hag_ros.requests.request import Mode, Request, Status
+from hag_ros.requests.request import Mode, Request
 
 TICK = 0.2
 
@@ -46,33 +47,37 @@ def image(seconds, encoding):
 
 
 class Model:
-    grounder = SimpleNamespace(actions=("grasp", "cut"), is_graspable=lambda action: action == "grasp")
+    actions = ("grasp", "cut")
 
-    def look(self, frame, queries, followed):
-        return [frame]
+    def __init__(self):
+        self.inferences = []
+
+    def infer(self, scene, queries):
+        self.inferences.append(queries)
+        return set(queries), queries
 
 
 class Stream:
-    """Answers with the newest frame, once there has been a look."""
+    """A scene that never stops moving. It answers with the newest frame, once a query has been inferred."""
 
-    has_moved = True
+    scene = None
 
-    def __init__(self, pipeline, query):
-        self.pipeline, self.query, self.looks = pipeline, query, []
+    def __init__(self, pipeline):
+        self.known = set()
 
-    def follow(self, frame):
-        self.frame = frame
-        return self.plan()
+    def advance(self, frame):
+        self.scene = SimpleNamespace(frame=frame, observed=False, has_unseen=False, keyframe=True, message="")
+        return self.scene
 
-    def begin_look(self):
-        self.looks.append(SimpleNamespace(frame=self.frame, followed=None, look=None))
-        return self.looks[-1]
+    def correct(self, before, after):
+        self.known = after
 
-    def plan(self):
-        if any(pending.look for pending in self.looks):
-            candidate = SimpleNamespace(has_pose=self.frame.depth is not None)
+    def respond(self, query):
+        if query in self.known:
+            frame = self.scene.frame
+            candidates = [SimpleNamespace(has_pose=frame.depth is not None)]
             return SimpleNamespace(
-                candidates=[candidate], message=self.frame.why_no_geometry, provisional=False
+                candidates=candidates, status=Status.OK, message=frame.why_no_geometry, provisional=False
             )
 
 
@@ -100,7 +105,7 @@ class Worker:
 class World:
     """A camera, a model and a node's timer. Rates are in Hz, and everything else in seconds."""
 
-    def __init__(self, colour=30, depth=30, lag=0.0, offset=0.0, look=0.05, encoding="mono8", **changes):
+    def __init__(self, colour=30, depth=30, lag=0.0, offset=0.0, inference=0.05, encoding="mono8", **changes):
         self.now, self._events, self._order = 100.0, [], itertools.count()
         self.settings = DispatchSettings(**changes)
         self.pairer = Pairer(("/image", "/depth", "/info"), 1.0, self.settings)
@@ -119,8 +124,8 @@ class World:
         )
         self.has_colour, self.has_depth, self.heard = bool(colour), bool(depth), self.now
         self.model = SimpleNamespace(pipeline=Model(), switching=False)
-        log = SimpleNamespace(warn=lambda *_: None, count=lambda *_: None, count_look=lambda: None)
-        workers = (Worker(self, look), Worker(self, 0.01))
+        log = SimpleNamespace(warn=lambda *_: None, count=lambda *_: None, count_inference=lambda: None)
+        workers = (Worker(self, inference), Worker(self, 0.01))
         self.dispatcher = Dispatcher(self, self.model, workers, log, lambda: self.settings, lambda: self.now)
         self.dispatcher.set_active(True)
         self.every(1 / TICK, 0, self.dispatcher.tick)
@@ -129,16 +134,17 @@ class World:
             depth, max(lag, 0), lambda: self.receive(self.pairer.depths, offset - max(lag, 0), "16UC1")
         )
 
-    transform_lag = -np.inf
+    transform_lag = unplugged_until = -np.inf
     silence = property(lambda self: self.now - self.heard)
 
     def why_silent(self):
         return "Nothing publishes /image."
 
-    def pose_at(self, header):
+    def placed(self, capture):
+        header = capture.colour.header
         if self.now < header.stamp.sec + header.stamp.nanosec / 1e9 + self.transform_lag:
             raise HagError("TF is late.")
-        return np.eye(4)
+        return replace(capture, camera_pose=np.eye(4), pose_frame="base")
 
     def refresh(self, wanted):
         pass
@@ -155,6 +161,8 @@ class World:
             self.at(start + delay, lambda: repeat(0))
 
     def receive(self, stream, shift, encoding):
+        if self.now < self.unplugged_until:
+            return
         self.heard = self.now if stream is self.pairer.colours else self.heard
         self.pairer.add(stream, image(self.now + shift, encoding), self.now)
         self.dispatcher.dispatch()
@@ -198,7 +206,7 @@ def test_one_answer_waits_for_slow_depth(mode, phase):
 
 
 def test_a_slow_model_does_not_slow_the_answers():
-    world = World(look=0.5)
+    world = World(inference=0.5)
     world.ask(Mode.STANDING)
     goal = []
     world.dispatcher.call(
@@ -206,11 +214,11 @@ def test_a_slow_model_does_not_slow_the_answers():
     )
     world.run(4)
     assert len(goal) > 0.95 * 30 * 3 and max(goal[1:]) < 1 / 30
-    assert 3 <= len(world.dispatcher.standing.stream.looks) <= 5
+    assert 3 <= len(world.model.pipeline.inferences) <= 6 and len(world.model.pipeline.inferences[-1]) == 2
 
 
 def test_a_call_that_waits_for_the_model_is_answered_from_a_fresh_frame():
-    world = World(look=0.6)
+    world = World(inference=0.6)
     calls = [world.ask(Mode.CALL) for _ in range(5)]
     world.run(4)
     assert all(100 + waited - outcome.capture.arrived < 0.75 for ((waited, outcome),) in calls)
@@ -228,12 +236,17 @@ def test_a_frame_waits_a_while_for_its_transform(lag, posed):
     )
 
 
-def test_an_action_that_needs_no_depth_does_not_wait_for_it():
-    world = World(depth=0.2)
+@pytest.mark.parametrize("lag", [0.01, -0.01])
+@pytest.mark.parametrize("mode", [Mode.STANDING, Mode.ONCE])
+def test_after_a_gap_a_frame_still_waits_for_its_depth_and_its_transform(lag, mode):
+    world = World(lag=lag)
+    world.transform_lag = 0.08
     world.run(1)
-    told = world.ask(Mode.CALL, "cut")
-    world.run(0.2)
-    assert told[0][1].status == Status.OK
+    world.unplugged_until = world.now + 3
+    told = world.ask(mode)
+    world.run(5)
+    answers = [outcome for _, outcome in told if outcome.answer]
+    assert answers and all(has_pose(one) and one.capture.pose_frame == "base" for one in answers)
 
 
 @pytest.mark.parametrize(
@@ -256,7 +269,7 @@ def test_depth_that_cannot_be_paired_gives_regions_and_the_right_cure(camera, cu
 
 
 def test_a_model_that_never_loads_or_never_answers_is_reported():
-    loading, stuck = World(answer_timeout=5), World(look=1000, answer_timeout=5)
+    loading, stuck = World(answer_timeout=5), World(inference=1000, answer_timeout=5)
     loading.model.pipeline, loading.model.switching = None, True
     for world, why in ((loading, "loading"), (stuck, "busy")):
         told = [world.ask(Mode.CALL), world.ask(Mode.ONCE)]
@@ -286,7 +299,7 @@ def test_a_bad_frame_is_freed_without_the_garbage_collector():
     depth=st.sampled_from([0, 0.3, 1, 7, 30]),
     lag=st.floats(-1.5, 3),
     offset=st.sampled_from([0, 0, 0.05, 30]),
-    look=st.sampled_from([0.01, 0.2, 0.9]),
+    inference=st.sampled_from([0.01, 0.2, 0.9]),
     max_frame_age=st.sampled_from([0.02, 0.1, 1]),
     encoding=st.sampled_from(["mono8", "mono8", "h264"]),
     requests=st.lists(

@@ -14,7 +14,6 @@ from hag_model import HagError, Intrinsics, find_candidates
 from hag_model.core.storage import ASSETS
 from hag_model.drawing.overlay import draw_overlay
 from hag_model.grasping import GraspSettings, Reason
-from hag_model.grasping.gripper import to_quaternion, to_rotation
 from hag_model.media.depth import read_depth
 from hag_model.media.image import read_image
 from hag_model.media.intrinsics import read_intrinsics
@@ -27,13 +26,6 @@ def reasons(candidates):
 @pytest.fixture(scope="module")
 def bar():
     return Table(BAR)
-
-
-@given(st.tuples(*[st.floats(-np.pi, np.pi)] * 3))
-def test_quaternions_agree_with_scipy(angles):
-    rotation = Rotation.from_euler("xyz", angles)
-    assert abs(rotation.as_quat() @ to_quaternion(rotation.as_matrix())) == pytest.approx(1)
-    assert to_rotation(rotation.as_quat()) == pytest.approx(rotation.as_matrix())
 
 
 def test_regions_come_hottest_first_with_their_point_inside():

@@ -59,8 +59,8 @@ def test_the_model_package_never_imports_ros():
 
 
 LAYERS = {
-    "hag_model": "core media models runtime grasping perception pipeline drawing datasets evaluation "
-    "contact training cli",
+    "hag_model": "core media geometry models runtime perception scene selection grasping pipeline drawing "
+    "datasets evaluation contact training cli",
     "hag_ros": "plumbing messages camera requests nodes demo",
 }
 

@@ -38,12 +38,11 @@ def time_calls() -> None:
         **{
             f"Planning, {w}x{h}": (partial(calls.planning, w, h), [f"Live model, {w}x{h}"]) for w, h in _SIZES
         },
+        "`Pipeline.scene`": (calls.scene, [_VIT]),
         "`Pipeline.answer`, grasp": (partial(calls.answer, "grasp"), []),
-        "`Pipeline.answer`, pick_up": (partial(calls.answer, "pick_up"), []),
+        "`Pipeline.answer`, pick_up": (partial(calls.answer, "pick_up"), [_VIT]),
         "`Pipeline.answer`, pick_up a mug": (partial(calls.answer, "pick_up", "mug"), []),
-        _PAIR: (baselines.eager_naming, []),
-        "Naming, on a new frame": (partial(calls.naming, True), [_PAIR]),
-        "Naming, on the same frame": (partial(calls.naming, False), [_PAIR]),
+        "Another name, on a known scene": (calls.naming, [_VIT]),
         "`hag ground --object`": (partial(ground, "--object", "mug"), []),
         "`hag --help`": (partial(calls.command, "--help"), []),
         "`hag ground`, one photo": (ground, []),

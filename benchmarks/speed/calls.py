@@ -3,6 +3,7 @@
 import subprocess
 from functools import partial
 from itertools import count, cycle
+from uuid import uuid4
 
 from benchmarks.speed.baselines import paper_hagnet_file
 from benchmarks.speed.inputs import frame, frames
@@ -28,16 +29,16 @@ def answer(action: str, name: str = "") -> Work:
     return lambda: pipeline.answer(next(inputs), Query(action, name))
 
 
-def naming(new_frame: bool) -> Work:
-    """A name that has not been asked for before, to the object's outline."""
-    from hag_model.perception.naming import ObjectFinder
+def scene() -> Work:
+    pipeline, inputs = Pipeline.load(), cycle([Frame(*one) for one in frames(640, 480)])
+    return lambda: pipeline.scene(next(inputs))
 
-    finder, images = (
-        ObjectFinder("cpu"),
-        cycle([rgb for rgb, _, _ in frames(640, 480)][: None if new_frame else 1]),
-    )
-    names = (f"{thing}{'.' * number}" for number in count() for thing in ("mug", "bottle", "box"))
-    return lambda: finder.named(next(images), next(names))
+
+def naming() -> Work:
+    """A name that has not been asked for before, among objects that have been recognised."""
+    pipeline = Pipeline.load()
+    known, names = pipeline.scene(Frame(*frame(640, 480))), (f"mug {uuid4().hex[:4]}" for _ in count())
+    return lambda: pipeline.explain(known, next(names))
 
 
 def hagnet() -> Work:

@@ -10,6 +10,7 @@ from hag_model.cli.eval import evaluate
 from hag_model.cli.export import export
 from hag_model.cli.ground import ground
 from hag_model.cli.info import info
+from hag_model.cli.objects import objects
 from hag_model.cli.prepare import prepare
 from hag_model.cli.teach import teach
 from hag_model.cli.train import train
@@ -28,6 +29,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(ground)
+app.command()(objects)
 app.command()(teach)
 app.command()(prepare)
 app.command()(train)

@@ -9,6 +9,7 @@ from hag_model.core.errors import HagError
 
 if TYPE_CHECKING:
     from hag_model.datasets.records import DataSet
+    from hag_model.grasping import GraspSettings
 
 Model = Annotated[str, typer.Option(metavar="FILE", help="A model file, or `starter`.")]
 Device = Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda or cuda:N.")]
@@ -20,6 +21,19 @@ HoldOut = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="Objects, one a line, to leave out of training and to test on alone."),
 ]
+Inputs = Annotated[list[Path], typer.Argument(metavar="IMAGE|FOLDER|VIDEO|BAG...")]
+Depth = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="PATH", help="Aligned depth, or a folder of it: 16-bit PNG in mm, or float TIFF in m."
+    ),
+]
+IntrinsicsFile = Annotated[Path | None, typer.Option(metavar="YAML", help="The ROS camera file.")]
+Rectified = Annotated[
+    bool | None, typer.Option(help="Whether the image is rectified. [default: if its name says rect]")
+]
+RobotMask = Annotated[Path | None, typer.Option(metavar="IMAGE", help="White on the robot's own pixels.")]
+Fps = Annotated[float, typer.Option(min=0.001, help="Frames taken from each second of a video or bag.")]
 DepthScale = Annotated[
     float | None, typer.Option(metavar="METRES", help="One step of 16-bit depth. [default: 0.001]")
 ]
@@ -53,6 +67,14 @@ def read_data(
         splits.check_objects_exist(datasets, objects)
         datasets = [splits.hold_out_objects(dataset, objects) for dataset in datasets]
     return datasets
+
+
+def grasp_settings(file: Path | None, depth_scale: float | None) -> "GraspSettings":
+    from hag_model.core.settings import read_yaml, validate
+    from hag_model.grasping import GraspSettings
+
+    scale = {} if depth_scale is None else {"depth_scale": depth_scale}
+    return validate(GraspSettings, (read_yaml(file) if file else {}) | scale, file or "--depth-scale")
 
 
 def numbers(option: str, text: str, names: str) -> tuple[int, ...]:

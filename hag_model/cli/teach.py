@@ -57,9 +57,7 @@ def teach(
     """
     from hag_model.core.actions import normalize_action
     from hag_model.core.progress import console
-    from hag_model.core.settings import validate
     from hag_model.core.storage import refuse_overwrite
-    from hag_model.grasping import GraspSettings
     from hag_model.media.bags import BagTopics
     from hag_model.media.image import write_image
     from hag_model.media.sources import InMetres
@@ -69,7 +67,7 @@ def teach(
         raise HagError("The action needs a name, such as --action pour.")
     clips = find_clips(videos, BagTopics(image_topic, depth_topic, camera_info_topic))
     if depth_scale is not None:
-        scale = validate(GraspSettings, {"depth_scale": depth_scale}, "--depth-scale").depth_scale
+        scale = options.grasp_settings(None, depth_scale).depth_scale
         clips = [InMetres(clip, scale) for clip in clips]
     paths = [clip.path for clip in clips]
     marks, reviews = parse_marks(point or [], box or [], paths), review_paths(paths, out)

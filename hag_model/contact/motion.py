@@ -7,7 +7,8 @@ from hag_model.contact.footage import FPS, Footage
 from hag_model.contact.parts import Part
 from hag_model.contact.tracks import Hand, Track
 from hag_model.core.actions import LIFT, PULL, Motion
-from hag_model.geometry.support import find_support, surface_axes
+from hag_model.geometry.support import find_support, upright_up
+from hag_model.geometry.transform import across
 
 _FRAMES = 3 * FPS  # after the contact, in which the part must move
 _HAND_SIZES, _METRES = 0.7, 0.05  # how far the hand goes before its direction is read
@@ -38,9 +39,10 @@ def _measured(footage: Footage, hands: list[Hand], part: Part) -> Motion | None:
         return None
     points = scene[~footage.people[part.view.rest.frame].person][::7].T
     normal = find_support(points[:, np.linalg.norm(points.T - start, axis=1) < _RADIUS], start).normal
-    up, out = surface_axes(normal, normal, None, pulls=not _is_loose(part))
+    up = upright_up(normal, pulls=not _is_loose(part))
     if normal @ up > 0.7:  # on a table, a thing is lifted unless it is pressed
         return LIFT if shift @ up > -0.5 * np.linalg.norm(shift) else (0.0, -1.0, 0.0)
+    out = across(normal, up)
     along = np.array([out, up, np.cross(up, out)]) @ shift
     x, y, z = (np.sign(along) * (np.arange(3) == np.abs(along).argmax()) + 0.0).tolist()
     return x, y, z

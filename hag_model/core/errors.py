@@ -13,6 +13,10 @@ class RoiError(HagError):
     """The region of interest holds no pixel of the image."""
 
 
+class NotUnderstoodError(HagError):
+    """A phrase has a word that cannot be honoured."""
+
+
 class PretrainedUnavailableError(HagError):
     """No clip is at fault, so a caller that skips unreadable clips must not skip on this."""
 

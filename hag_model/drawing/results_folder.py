@@ -6,9 +6,8 @@ from pathlib import Path
 import cv2
 
 from hag_model.core.storage import file_name, refuse_overwrite
-from hag_model.drawing.overlay import draw_overlay
+from hag_model.drawing.overlay import draw_answer
 from hag_model.grasping import GraspSettings
-from hag_model.media.frame import Frame
 from hag_model.media.image import write_image
 from hag_model.pipeline.records import Answer, Query, describe_query
 
@@ -19,18 +18,10 @@ class ResultsFolder:
     settings: GraspSettings
     overwrite: bool
 
-    def save(self, name: str, frame: Frame, query: Query, answer: Answer) -> None:
+    def save(self, name: str, query: Query, answer: Answer) -> None:
         """`overlays/<action>/<name>.jpg` and `heatmaps/<action>/<name>.png`, with any object after the action."""
         heatmap, folder = answer.heatmap, Path(*map(file_name, filter(None, (query.action, query.object))))
-        overlay = draw_overlay(
-            frame.rgb,
-            heatmap,
-            answer.candidates,
-            frame.intrinsics,
-            self.settings,
-            describe_query(query.action, query.object),
-            heatmap.person_outlines(),
-        )
+        overlay = draw_answer(answer, self.settings, describe_query(query.action, query.object))
         pictures = {
             self.path / "overlays" / folder / f"{name}.jpg": overlay,
             self.path / "heatmaps" / folder / f"{name}.png": cv2.convertScaleAbs(heatmap, alpha=255),

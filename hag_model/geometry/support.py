@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hag_model.geometry.transform import Transform, across
+
 _SAMPLES = 600
 _TRIPLES = np.random.default_rng(0).random((3, 96))  # fixed, so that the same frame gives the same plane
 _TOLERANCES = (0.005, 0.01, 0.02, 0.04)  # metres; a far or noisy surface is a plane only to a wider one
@@ -24,6 +26,10 @@ class Support(NamedTuple):
     def heights(self, points: np.ndarray) -> np.ndarray:
         """Points [3, N] -> metres in front of the plane [N]."""
         return self.normal @ points + self.offset
+
+    def moved(self, motion: Transform) -> "Support":
+        normal = motion.rotate(self.normal).astype(np.float32)
+        return Support(normal, self.offset - float(normal @ motion.position), self.roughness)
 
 
 def find_support(points: np.ndarray, part: np.ndarray) -> Support:
@@ -46,25 +52,13 @@ def find_support(points: np.ndarray, part: np.ndarray) -> Support:
     return Support(-part / distance, float(distance) + 1, 0.0)
 
 
-def surface_axes(
-    normal: np.ndarray, from_centre: np.ndarray, up: np.ndarray | None, pulls: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """Unit vectors: up, and level away from the surface or else `from_centre`.
+def upright_up(normal: np.ndarray, pulls: bool) -> np.ndarray:
+    """Up, for a camera that is taken to be upright, from a surface's normal. A part that one `pulls` is mostly on a wall.
 
-    Without gravity, the camera is taken to be upright.
-    It then sees a table's normal point up the image, and a wall's down it or, seen head on, neither way.
+    Such a camera sees a table's normal point up the image, and a wall's down it or, seen head on, neither way.
     """
-    if up is None:
-        is_level = normal[1] < (-_HEAD_ON if pulls else 2 * _HEAD_ON)
-        up = normal if is_level else _across(np.array([0, -1, 0], np.float32), normal)
-    is_face = abs(normal @ up) < 0.7
-    return up, _across(normal if is_face else from_centre - 1e-3 * np.array([0, 0, 1], np.float32), up)
-
-
-def _across(vector: np.ndarray, axis: np.ndarray) -> np.ndarray:
-    """The unit vector nearest to `vector` at right angles to `axis`."""
-    rest = vector - (vector @ axis) * axis
-    return rest / max(np.linalg.norm(rest), 1e-9)
+    is_level = normal[1] < (-_HEAD_ON if pulls else 2 * _HEAD_ON)
+    return normal if is_level else across(np.array([0, -1, 0], np.float32), normal)
 
 
 def _median(values: np.ndarray) -> float:

@@ -1,14 +1,14 @@
 """What is found for an action: a region of the image, with a grasp or the reason that it has none."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from enum import Enum
 from typing import Any
 
 import numpy as np
 
-from hag_model.grasping.gripper import to_quaternion, to_rotation
-
-_IDENTITY = np.eye(4)
+from hag_model.geometry.transform import Quaternion, Transform, Vector, vector
+from hag_model.grasping.settings import GraspSettings
+from hag_model.media.intrinsics import Intrinsics
 
 
 class Reason(Enum):
@@ -33,6 +33,14 @@ class Reason(Enum):
     TOO_FLAT = "The part does not stand out from the surface under it, so fingers cannot hold it."
     TOO_WIDE = "The part is wider than the gripper opens."
     BLOCKED = "No grasp on the part is both firm and clear. Make room around it, or try another viewpoint."
+    UNDER_OBJECT = "Another object rests on it, and must be taken first."
+    HELD = "The robot is holding or touching it."
+    UNKNOWN_SPACE = (
+        "Every grasp passes through space that gave no depth. Move the camera back, or lower blind_range."
+    )
+    AT_IMAGE_EDGE = (
+        "The part is at the image's edge, and may belong to something larger. Turn the camera to it."
+    )
 
     @property
     def message(self) -> str:
@@ -47,49 +55,69 @@ class Candidate:
     u: float  # pixels: where the fingers hold, or without a pose the heart of the region
     v: float
     outline: np.ndarray  # float32 [N, 2] pixels (u, v) around the region
-    position: tuple[float, float, float] | None = None  # metres
-    orientation: tuple[float, float, float, float] | None = None  # x, y, z, w
+    position: Vector | None = None  # metres
+    orientation: Quaternion | None = None
     width: float | None = None  # metres: the opening to approach with
     reason: Reason | None = None  # set exactly when there is no pose
     heat: float = 0.0  # 0..1: the model's belief in the part between the fingers, or else in the region
     quality: float = 0.0  # 0..1: how well the fingers hold; 0 without a pose
-    object_id: int = 0  # the same for one object's candidates, and from frame to frame of a `Stream`
-    direction: tuple[float, float, float] | None = None  # a unit vector: where to move after closing
+    object_id: int = 0  # its object in the scene
+    direction: Vector | None = None  # a unit vector: where to move after closing
+    match: float = 1.0  # 0..1: how sure the name is; 1 where none was asked for
+    center: Vector | None = None  # of the part, in metres. This and the next three need depth.
+    normal: Vector | None = None  # the way that the part faces
+    axis: Vector | None = None  # along its length
+    size: Vector | None = None  # along `axis`, across it, and back along `normal`
+    under: tuple[int, ...] = ()  # with `UNDER_OBJECT`, the objects to take first
 
     @property
     def has_pose(self) -> bool:
         return self.position is not None
 
+    @property
+    def pose(self) -> Transform:
+        assert self.position and self.orientation
+        return Transform.of(self.position, self.orientation)
+
     def transformed(self, pose: np.ndarray) -> "Candidate":
         """In another frame, in which `pose` [4, 4] places this one's."""
-        if self.position is None or self.orientation is None or np.array_equal(pose, _IDENTITY):
-            return self
-        x, y, z, _ = (pose @ (*self.position, 1)).tolist()
-        orientation = to_quaternion(pose[:3, :3] @ to_rotation(self.orientation))
-        direction = self.direction and tuple((pose[:3, :3] @ self.direction).tolist())
-        return replace(self, position=(x, y, z), orientation=orientation, direction=direction)
+        motion, changes = Transform(pose), dict[str, Any]()
+        if self.has_pose:
+            changes = {"position": (moved := motion @ self.pose).position, "orientation": moved.orientation}
+        for name in ("direction", "normal", "axis"):
+            changes[name] = getattr(self, name) and vector(motion.rotate(getattr(self, name)))
+        return replace(self, center=self.center and vector(motion.apply(self.center)), **changes)
+
+
+def why_no_cloud(
+    shape: tuple[int, ...], depth: np.ndarray | None, intrinsics: Intrinsics | None, settings: GraspSettings
+) -> Reason | None:
+    """For an image of `shape`."""
+    if depth is None:
+        return Reason.NO_DEPTH
+    if depth.shape[:2] != shape[:2]:
+        return Reason.DEPTH_NOT_ALIGNED
+    if intrinsics is None:
+        return Reason.NO_INTRINSICS
+    if (intrinsics.height, intrinsics.width) != shape[:2]:
+        return Reason.INTRINSICS_MISMATCH
+    return Reason.INTRINSICS_OFF_CENTRE if intrinsics.centre_offset > settings.max_centre_offset else None
 
 
 def describe(candidate: Candidate) -> str:
     text = f"score {candidate.score:.2f} at pixel ({candidate.u:.0f}, {candidate.v:.0f})"
+    text = f"object {candidate.object_id}, " * bool(candidate.object_id) + text
     if candidate.position is None or candidate.width is None:
         return f"{text}, no pose" + (f" ({candidate.reason.name})" if candidate.reason else "")
+    if not candidate.width:
+        return f"{text}, a spot at ({', '.join(f'{metres:.3f}' for metres in candidate.position)}) m"
     position = ", ".join(f"{metres:.3f}" for metres in candidate.position)
     return f"{text}, grasp at ({position}) m, open {1000 * candidate.width:.0f} mm"
 
 
 def as_json(candidate: Candidate) -> dict[str, Any]:
-    return {
-        "score": candidate.score,
-        "u": candidate.u,
-        "v": candidate.v,
+    values = {field.name: getattr(candidate, field.name) for field in fields(candidate)}
+    return values | {
         "outline": candidate.outline.tolist(),
-        "position": candidate.position,
-        "orientation": candidate.orientation,
-        "width": candidate.width,
         "reason": candidate.reason and candidate.reason.name,
-        "heat": candidate.heat,
-        "quality": candidate.quality,
-        "object_id": candidate.object_id,
-        "direction": candidate.direction,
     }

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
+from hag_model.geometry.jit import jit
+from hag_model.grasping.depth_profile import FAR, STRIP, DepthProfile
 from hag_model.grasping.fitting import Fit
-from hag_model.grasping.jit import jit
+from hag_model.grasping.local_cloud import MIN_BITE, SPACING
 from hag_model.grasping.settings import GraspSettings
-from hag_model.grasping.site import MIN_BITE, SPACING
-from hag_model.grasping.skyline import FAR, STRIP, Skyline
 
 _MIN_POINTS = 6
 _MAX_SLOPE = 0.7  # of a side against the pad that meets it: a friction cone of 35 degrees
@@ -23,14 +23,16 @@ _NOTHING = (FAR, -FAR)  # the span of no points
 
 
 @jit
-def judge_contacts(skyline: Skyline, fit: Fit, slack: float, settings: GraspSettings) -> tuple[float, float]:
+def judge_contacts(
+    profile: DepthProfile, fit: Fit, slack: float, settings: GraspSettings
+) -> tuple[float, float]:
     """The part's mean heat between the fingers, and the quality of the hold in 0..1; 0 is no hold.
 
     `slack` above 1 widens the limits, for a grasp that earlier frames have shown to be good.
     """
     if fit.too_wide or fit.bite < MIN_BITE:
         return 0.0, 0.0
-    held = _between(skyline, fit, settings.finger_width / 2)
+    held = _between(profile, fit, settings.finger_width / 2)
     warm, total = 0, 0.0
     for heat in held[:, 3]:
         if heat >= _HALO * settings.threshold:
@@ -39,7 +41,7 @@ def judge_contacts(skyline: Skyline, fit: Fit, slack: float, settings: GraspSett
     if (
         affordance < settings.threshold
         or len(held) < _MIN_POINTS
-        or not _alone(skyline, fit, slack, settings)
+        or not _alone(profile, fit, slack, settings)
     ):
         return affordance, 0.0
     quality = _opposition(held, fit, slack, settings) * (0.4 + 0.6 * min(fit.bite / _FULL_BITE, 1))
@@ -47,10 +49,10 @@ def judge_contacts(skyline: Skyline, fit: Fit, slack: float, settings: GraspSett
 
 
 @jit
-def _between(skyline: Skyline, fit: Fit, half_x: float) -> np.ndarray:
+def _between(profile: DepthProfile, fit: Fit, half_x: float) -> np.ndarray:
     """The seen points between the fingers, with y measured from the gripper's middle."""
-    kept, count = np.empty_like(skyline.swept), 0
-    for point in skyline.swept:
+    kept, count = np.empty_like(profile.swept), 0
+    for point in profile.swept:
         x, y, z, heat = point[0], point[1] - fit.y, point[2], point[3]
         if abs(x) < half_x and abs(y) < fit.width / 2 and z < fit.tip:
             kept[count, 0], kept[count, 1], kept[count, 2], kept[count, 3] = x, y, z, heat
@@ -90,12 +92,12 @@ def _opposition(held: np.ndarray, fit: Fit, slack: float, settings: GraspSetting
 
 
 @jit
-def _alone(skyline: Skyline, fit: Fit, slack: float, settings: GraspSettings) -> bool:
+def _alone(profile: DepthProfile, fit: Fit, slack: float, settings: GraspSettings) -> bool:
     """Whether the closing fingers meet nothing but the part.
 
     What is cold may be a neighbour or a hand, unless it is only the two flanks of one body.
     """
-    swept = _between(skyline, fit, settings.finger_width / 2 + settings.clearance)
+    swept = _between(profile, fit, settings.finger_width / 2 + settings.clearance)
     sides, warm, cold, cold_middle = _span(swept[:, 1]), _NOTHING, 0, False
     width, middle = sides[1] - sides[0], (sides[0] + sides[1]) / 2
     for point in swept:
@@ -107,7 +109,7 @@ def _alone(skyline: Skyline, fit: Fit, slack: float, settings: GraspSettings) ->
     left, right = _insets(sides, warm)
     if cold <= slack * _MAX_COLD * len(swept) and max(left, right) <= slack * _MAX_OVERHANG:
         return True
-    return not cold_middle and abs(left - right) < 0.25 * width and not _creased(skyline.seen, fit)
+    return not cold_middle and abs(left - right) < 0.25 * width and not _creased(profile.seen, fit)
 
 
 @jit

@@ -1,12 +1,18 @@
 """Checking a placed gripper against the depth image as it was measured."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from hag_model.geometry.cloud import Cloud
-from hag_model.grasping.gripper import Box, gripper_boxes
-from hag_model.grasping.settings import GraspSettings
+from hag_model.geometry.jit import jit
+from hag_model.grasping.grasp import Grasp
+from hag_model.grasping.gripper import gripper_boxes
+from hag_model.grasping.local_cloud import MIN_BITE
+from hag_model.grasping.settings import GraspSettings, plain
 
 _SKIN = 0.0003  # metres: keeps rounding from putting a point on a finger's face
+_MAX_RETREAT = 0.004  # metres
 _NEAREST = 0.01  # metres from the camera
 _MAX_BLIND = 0.7  # of a fingertip
 
@@ -46,20 +52,104 @@ def seen_empty(
     return (free > 0).mean(axis=(1, 2)) * known.all(axis=1)
 
 
-def overshoot(
-    position: np.ndarray, axes: np.ndarray, width: float, cloud: Cloud, settings: GraspSettings
-) -> float:
-    """How many metres before `position` the approaching gripper first touches any measured point."""
-    _, finger, palm = gripper_boxes(width, settings)
-    span = max(width + 2 * settings.finger_thickness, settings.palm_span) + 2 * _SKIN
-    breadth = max(settings.finger_width, settings.palm_width) + 2 * _SKIN
-    swept = Box((0, 0, -settings.sweep / 2), (breadth, span, settings.sweep + 2 * _SKIN))
-    points = cloud.measured_around(swept.corners @ axes + position)
-    x, y, z = axes @ points - (axes @ position).astype(np.float32)[:, None]
-    ahead = np.flatnonzero((z < _SKIN) & (z > -settings.sweep))
-    x, y, z = np.abs(x[ahead]), np.abs(y[ahead]), z[ahead]
-    worst = 0.0
-    for (_, middle, along), (size_x, size_y, size_z) in (finger, palm):
-        in_path = (x < size_x / 2 + _SKIN) & (np.abs(y - middle) < size_y / 2 + _SKIN)
-        worst = max(worst, along + size_z / 2 + _SKIN - float(z[in_path].min(initial=np.inf)))
-    return worst
+def measured(grasp: Grasp, cloud: Cloud, settings: GraspSettings) -> Grasp:
+    """With its `overshoot` and `held` on this cloud. It backs off a little to clear a stray point."""
+    columns, rows = cloud.ray_ranges
+    overshoot, held = _sweep(
+        grasp.position, grasp.axes, grasp.width, cloud.depth, cloud.rays, columns, rows, plain(settings)
+    )
+    if 0 < overshoot <= min(_MAX_RETREAT, grasp.bite - MIN_BITE):
+        return replace(
+            grasp,
+            position=grasp.position - overshoot * grasp.axes[2],
+            bite=grasp.bite - overshoot,
+            overshoot=0.0,
+            held=held,
+        )
+    return replace(grasp, overshoot=overshoot, held=held)
+
+
+def sweeps_near(points: np.ndarray, grasp: Grasp, distance: float, settings: GraspSettings) -> bool:
+    """Whether any of `points` [3, N] is within `distance` of all that the gripper sweeps, or holds."""
+    return bool(points.size) and _near(
+        points, grasp.position, grasp.axes, grasp.width, distance, plain(settings)
+    )
+
+
+@jit
+def _sweep(
+    position: np.ndarray,
+    axes: np.ndarray,
+    width: float,
+    depth: np.ndarray,
+    rays: np.ndarray,
+    column_slopes: np.ndarray,
+    row_slopes: np.ndarray,
+    settings: GraspSettings,
+) -> tuple[float, int]:
+    """How many metres early the approaching gripper first touches a measured point, and how many it closes on."""
+    outer = width / 2 + settings.finger_thickness + _SKIN
+    span, breadth = (
+        max(outer, settings.palm_span / 2 + _SKIN),
+        max(settings.finger_width, settings.palm_width) / 2 + _SKIN,
+    )
+    low, high = np.full(3, np.inf), np.full(3, -np.inf)  # of x / z, y / z and z
+    for along in (_SKIN, -settings.sweep):
+        for side, edge in ((-1, -1), (-1, 1), (1, -1), (1, 1)):
+            corner = position + edge * breadth * axes[0] + side * span * axes[1] + along * axes[2]
+            corner[:2] /= max(corner[2], 1e-3)
+            low, high = np.minimum(low, corner), np.maximum(high, corner)
+    columns = np.flatnonzero((column_slopes[1] >= low[0]) & (column_slopes[0] <= high[0]))
+    overshoot, held, farthest = 0.0, 0, high[2]
+    for row in np.flatnonzero((row_slopes[1] >= low[1]) & (row_slopes[0] <= high[1])):
+        for column in columns:
+            if not depth[row, column] < farthest:
+                continue
+            z = depth[row, column]
+            x, y, z = _local(axes, position, rays[0, row, column] * z, rays[1, row, column] * z, z)
+            if not -settings.sweep < z < _SKIN:
+                continue
+            if x < settings.finger_width / 2 + _SKIN and y < outer:
+                if y > width / 2 - _SKIN:
+                    overshoot = max(overshoot, _SKIN - z)
+                else:
+                    held += z > -settings.finger_length
+            if x < settings.palm_width / 2 + _SKIN and y < settings.palm_span / 2 + _SKIN:
+                overshoot = max(overshoot, _SKIN - settings.finger_length - z)
+    return overshoot, held
+
+
+@jit
+def _near(
+    points: np.ndarray,
+    position: np.ndarray,
+    axes: np.ndarray,
+    width: float,
+    distance: float,
+    settings: GraspSettings,
+) -> bool:
+    for index in range(points.shape[1]):
+        x, y, z = _local(axes, position, points[0, index], points[1, index], points[2, index])
+        for breadth, span, front in (
+            (settings.finger_width, width + 2 * settings.finger_thickness, 0.0),
+            (settings.palm_width, settings.palm_span, -settings.finger_length),
+        ):
+            outside = (
+                max(x - breadth / 2, 0) ** 2
+                + max(y - span / 2, 0) ** 2
+                + max(z - front, -settings.sweep - z, 0) ** 2
+            )
+            if outside < distance**2:
+                return True
+    return False
+
+
+@jit
+def _local(axes: np.ndarray, origin: np.ndarray, x: float, y: float, z: float) -> tuple[float, float, float]:
+    """A point's distances from a grasp's two planes of symmetry, and its z there."""
+    x, y, z = x - origin[0], y - origin[1], z - origin[2]
+    return (
+        abs(axes[0, 0] * x + axes[0, 1] * y + axes[0, 2] * z),
+        abs(axes[1, 0] * x + axes[1, 1] * y + axes[1, 2] * z),
+        axes[2, 0] * x + axes[2, 1] * y + axes[2, 2] * z,
+    )

@@ -1,13 +1,13 @@
-"""Centring, opening and lowering the gripper in a frame, as far as the skyline and the support allow."""
+"""Centring, opening and lowering the gripper in a frame, as far as the depth profile and the support allow."""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from hag_model.geometry.jit import jit
 from hag_model.geometry.support import Support
-from hag_model.grasping.jit import jit
+from hag_model.grasping.depth_profile import STRIP, DepthProfile, nearest, strips
 from hag_model.grasping.settings import GraspSettings
-from hag_model.grasping.skyline import STRIP, Skyline, nearest, strips
 
 _BITE = 0.55  # of the fingers' length, where nothing stops them sooner
 _PAST_EQUATOR = 0.7  # of the part's breadth
@@ -28,28 +28,28 @@ class Fit(NamedTuple):
 
 
 @jit
-def fit_gripper(skyline: Skyline, lowest: float, settings: GraspSettings) -> Fit:
+def fit_gripper(profile: DepthProfile, lowest: float, settings: GraspSettings) -> Fit:
     """The best of every middle and opening, with the fingertips no deeper than `lowest`."""
-    first, last = _crest(skyline.seen)
-    top, half_part = nearest(skyline.seen, first, last), (last - first + 1) / 2
+    first, last = _crest(profile.seen)
+    top, half_part = nearest(profile.seen, first, last), (last - first + 1) / 2
     widest = int(settings.gripper_opening / 2 / STRIP + 1e-6)
     margin, palm = strips(settings.clearance - STRIP / 2), strips(settings.palm_span / 2 + settings.clearance)
-    too_wide = half_part + margin > widest and _warm_above(skyline, top + _CREST, settings)
+    too_wide = half_part + margin > widest and _warm_above(profile, top + _CREST, settings)
 
     best, best_merit = Fit(0.0, top, 0.0, 0.0, False, too_wide), -np.inf
     # A round thing is held only if the fingertips pass its widest place.
-    bite = max(_BITE * settings.finger_length, _PAST_EQUATOR * _breadth(skyline, top, settings))
+    bite = max(_BITE * settings.finger_length, _PAST_EQUATOR * _breadth(profile, top, settings))
     for shift in _SHIFTS:
         centre = (first + last) // 2 + shift
-        under_palm = nearest(skyline.palm, centre - palm, centre + palm) - settings.clearance
+        under_palm = nearest(profile.palm, centre - palm, centre + palm) - settings.clearance
         limit = min(top + bite, lowest, under_palm + settings.finger_length)
         for opening in range(int(half_part) + 1, widest + 1):
-            tip = min(_finger_reach(skyline, centre, opening, margin, settings), limit)
-            roomy = _finger_reach(skyline, centre, opening, margin + _SPARE, settings) >= tip
+            tip = min(_finger_reach(profile, centre, opening, margin, settings), limit)
+            roomy = _finger_reach(profile, centre, opening, margin + _SPARE, settings) >= tip
             gap = (opening - half_part) * STRIP
             merit = tip + 0.004 * roomy - 0.1 * abs(gap - settings.finger_gap) - 0.0008 * abs(shift)
             if merit > best_merit:
-                y = (centre - len(skyline.seen) // 2) * STRIP
+                y = (centre - len(profile.seen) // 2) * STRIP
                 width = min(2 * STRIP * opening, settings.gripper_opening)
                 best, best_merit = Fit(y, tip, width, tip - top, roomy, too_wide), merit
     return best
@@ -80,10 +80,10 @@ def _crest(seen: np.ndarray) -> tuple[int, int]:
 
 
 @jit
-def _breadth(skyline: Skyline, top: float, settings: GraspSettings) -> float:
+def _breadth(profile: DepthProfile, top: float, settings: GraspSettings) -> float:
     """Of the part, across the fingers, within their length of its top."""
     low = high = 0.0
-    for point in skyline.swept:
+    for point in profile.swept:
         if (
             point[3] >= settings.threshold
             and point[2] < top + settings.finger_length
@@ -94,20 +94,22 @@ def _breadth(skyline: Skyline, top: float, settings: GraspSettings) -> float:
 
 
 @jit
-def _warm_above(skyline: Skyline, z: float, settings: GraspSettings) -> bool:
+def _warm_above(profile: DepthProfile, z: float, settings: GraspSettings) -> bool:
     """Whether the part itself rises past `z`. If not, what does is a taller neighbour."""
-    for index in range(len(skyline.swept)):
-        if skyline.swept[index, 2] < z and skyline.swept[index, 3] >= settings.threshold:
+    for index in range(len(profile.swept)):
+        if profile.swept[index, 2] < z and profile.swept[index, 3] >= settings.threshold:
             return True
     return False
 
 
 @jit
-def _finger_reach(skyline: Skyline, centre: int, opening: int, margin: int, settings: GraspSettings) -> float:
+def _finger_reach(
+    profile: DepthProfile, centre: int, opening: int, margin: int, settings: GraspSettings
+) -> float:
     """How deep both fingers can go, `opening` strips from `centre` and with `margin` strips on each side."""
     inner, outer = opening - margin, opening + strips(settings.finger_thickness) + margin
-    left = nearest(skyline.fingers, centre - outer, centre - inner)
-    return min(left, nearest(skyline.fingers, centre + inner, centre + outer)) - settings.clearance
+    left = nearest(profile.fingers, centre - outer, centre - inner)
+    return min(left, nearest(profile.fingers, centre + inner, centre + outer)) - settings.clearance
 
 
 @jit

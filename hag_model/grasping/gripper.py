@@ -1,8 +1,7 @@
-"""The gripper as boxes in the grasp frame, and the rotations that place it."""
+"""The gripper as boxes in the grasp frame."""
 
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from hag_model.grasping.settings import DEFAULT_SETTINGS, GraspSettings
@@ -60,18 +59,3 @@ def swept_boxes(width: float, settings: GraspSettings) -> tuple[Box, Box]:
         Box((0.0, 0.0, -reach / 2), (settings.finger_width, span, reach)),
         Box((0.0, 0.0, behind / 2 - reach), (settings.palm_width, settings.palm_span, behind)),
     )
-
-
-def to_quaternion(rotation: np.ndarray) -> tuple[float, float, float, float]:
-    """A rotation matrix [3, 3] -> (x, y, z, w), with w >= 0."""
-    vector = cv2.Rodrigues(np.asarray(rotation, np.float64))[0].ravel()
-    angle = float(np.linalg.norm(vector))
-    x, y, z = (vector / 2 * np.sinc(angle / (2 * np.pi))).tolist()  # the axis times sin(angle / 2)
-    return x, y, z, abs(float(np.cos(angle / 2)))
-
-
-def to_rotation(quaternion: tuple[float, float, float, float]) -> np.ndarray:
-    """A unit quaternion (x, y, z, w) -> the matrix [3, 3] whose columns are the grasp's axes."""
-    x, y, z, w = quaternion
-    cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
-    return np.eye(3) + 2 * w * cross + 2 * cross @ cross

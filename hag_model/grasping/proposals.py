@@ -6,15 +6,14 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from hag_model.grasping.candidate import Candidate
-from hag_model.grasping.gripper import to_rotation
+from hag_model.grasping.grasp import Grasp
+from hag_model.grasping.local_cloud import LocalCloud
 from hag_model.grasping.settings import GraspSettings
-from hag_model.grasping.site import Site
 
 _MAX_SEEDS = 14
 _SEED_SPACING = 0.007  # metres
 _AXIS_RADIUS = 0.015  # metres: the neighbourhood that gives the part's local direction
-_LOYALTY, _LOYALTY_TO_BEST = 1.25, 3.0  # how much better a new grasp must be to displace an old one
+_HYSTERESIS, _BEST_HYSTERESIS = 1.25, 3.0  # how much better a new grasp must be to displace an old one
 _NUDGES = np.array(
     [0, -0.003, 0.003], np.float32
 )  # metres along the part, tried before the best grasp is given up
@@ -27,7 +26,7 @@ _TALL = 0.07  # metres from a part's foot to its top, past which it is also take
 
 # (yaw, pitch, roll) in degrees: a turn about the support's normal away from closing straight across the part,
 # a tilt about the closing axis away from approaching straight down, and a tilt of the closing axis itself.
-ROUNDS = (
+_ROUNDS = (
     [(0, 0, 0), (-20, 0, 0), (20, 0, 0), (90, 0, 0)],
     [
         (-45, 0, 0),
@@ -45,39 +44,43 @@ _FROM_THE_SIDE = [(yaw, pitch, 0) for yaw in (0, -30, 30, -60, 60, 90) for pitch
 class GraspFrames(NamedTuple):
     origins: np.ndarray  # float32 [F, 3]
     axes: np.ndarray  # float32 [F, 3, 3]; rows are the grasp's x, y and z
-    loyalty: np.ndarray  # [F]: multiplies the score when ranking
+    hysteresis: np.ndarray  # [F]: multiplies the score when ranking
 
 
-def propose(site: Site, previous: Sequence[Candidate], settings: GraspSettings) -> Iterator[GraspFrames]:
-    """Yield the frames of each of `ROUNDS`, the likeliest first."""
+def propose(local: LocalCloud, previous: Sequence[Grasp], settings: GraspSettings) -> Iterator[GraspFrames]:
+    """The frames of each of `_ROUNDS`, the likeliest first."""
     seeds, along = (
-        np.concatenate(both) for both in zip(_spread_seeds(site), _central_seeds(site), strict=True)
+        np.concatenate(both) for both in zip(_spread_seeds(local), _central_seeds(local), strict=True)
     )
-    for turns in ROUNDS:
-        heavy = _ALONG_THE_HANDLE if turns is ROUNDS[0] and site.lever > LONG_LEVER else []
-        frames = _turn(seeds, along, site.support.normal, turns + heavy)
-        yield joined([frames, *carry_over(previous, site, settings)]) if turns is ROUNDS[0] else frames
+    first = _ROUNDS[0] + (_ALONG_THE_HANDLE if local.lever > LONG_LEVER else [])
+    parts = [
+        _turn(seeds, along, local.support.normal, first),
+        *_from_the_side(local),
+        *_carried(previous, local, settings),
+    ]
+    yield GraspFrames(*map(np.concatenate, zip(*parts, strict=True)))
+    yield from (_turn(seeds, along, local.support.normal, turns) for turns in _ROUNDS[1:])
 
 
-def propose_from_the_side(site: Site) -> GraspFrames | None:
-    """Around the middle of a tall part, at three heights; None for a low one."""
-    normal, heights = site.support.normal, site.support.heights(site.part)
+def _from_the_side(local: LocalCloud) -> list[GraspFrames]:
+    """Around the middle of a tall part, at three heights."""
+    normal, heights = local.support.normal, local.support.heights(local.part)
     if np.ptp(heights) < _TALL:
-        return None
+        return []
     seeds, alongs = [], []
     for level in heights.min() + np.ptp(heights) * np.array([0.35, 0.55, 0.75]):
         middle, along = _footprint(
-            site.part[:, np.argsort(np.abs(heights - level))[: max(8, len(heights) // 5)]], normal
+            local.part[:, np.argsort(np.abs(heights - level))[: max(8, len(heights) // 5)]], normal
         )
-        seeds.append(middle + (level - site.support.heights(middle)) * normal)
+        seeds.append(middle + (level - local.support.heights(middle)) * normal)
         alongs.append(along)
-    return _turn(np.array(seeds, np.float32), np.array(alongs, np.float32), normal, _FROM_THE_SIDE)
+    return [_turn(np.array(seeds, np.float32), np.array(alongs, np.float32), normal, _FROM_THE_SIDE)]
 
 
-def is_bulky(site: Site, settings: GraspSettings) -> bool:
+def is_bulky(local: LocalCloud, settings: GraspSettings) -> bool:
     """Whether the part is wider than the gripper every way, and solid as a ball is, not hollow as a bowl."""
-    heights, tangents = site.support.heights(site.part), np.linalg.svd(site.support.normal[None])[2][1:]
-    level = (tangents @ site.part).T.astype(np.float32)
+    heights, tangents = local.support.heights(local.part), np.linalg.svd(local.support.normal[None])[2][1:]
+    level = (tangents @ local.part).T.astype(np.float32)
     centre, sides, _ = cv2.minAreaRect(1000 * level)
     middle = np.linalg.norm(level - np.divide(centre, 1000), axis=1) < _TOP_BAND
     narrow, wide = np.sort(sides) / 1000  # the far side is hidden, so a ball seems narrower along the view
@@ -85,22 +88,18 @@ def is_bulky(site: Site, settings: GraspSettings) -> bool:
     return bool(solid and settings.gripper_opening < wide < 1.7 * narrow)
 
 
-def joined(frames: Sequence[GraspFrames]) -> GraspFrames:
-    return GraspFrames(*map(np.concatenate, zip(*frames, strict=True)))
-
-
-def _central_seeds(site: Site) -> tuple[np.ndarray, np.ndarray]:
+def _central_seeds(local: LocalCloud) -> tuple[np.ndarray, np.ndarray]:
     """As `_spread_seeds`: on top of the part's middle, where a whole object balances, and nearest to its object's."""
-    normal, heights = site.support.normal, site.support.heights(site.part)
-    middle, along = _footprint(site.part, normal)
-    top_middle, top_along = _footprint(site.part[:, heights > heights.max() - _TOP_BAND], normal)
-    hot = site.part[:, site.part_heat > 0.8 * site.part_heat.max()]
+    normal, heights = local.support.normal, local.support.heights(local.part)
+    middle, along = _footprint(local.part, normal)
+    top_middle, top_along = _footprint(local.part[:, heights > heights.max() - _TOP_BAND], normal)
+    hot = local.part[:, local.part_heat > 0.8 * local.part_heat.max()]
     inner = hot[
-        :, np.argsort(np.square(hot - site.centre[:, None]).sum(axis=0))[: max(4, hot.shape[1] // 5)]
+        :, np.argsort(np.square(hot - local.centre[:, None]).sum(axis=0))[: max(4, hot.shape[1] // 5)]
     ].mean(axis=1)
     seeds = np.array([*(middle + step * along for step in _BODY_STEPS), top_middle, inner])
     for seed in seeds:  # onto the surface above it
-        offsets = site.part - seed[:, None]
+        offsets = local.part - seed[:, None]
         aside = np.square(offsets).sum(axis=0) - np.square(normal @ offsets)
         seed += normal * (normal @ offsets)[aside <= aside.min() + _SEED_SPACING**2].max()
     return seeds.astype(np.float32), np.array(
@@ -118,9 +117,9 @@ def _footprint(points: np.ndarray, normal: np.ndarray) -> tuple[np.ndarray, np.n
     ) @ tangents
 
 
-def _spread_seeds(site: Site) -> tuple[np.ndarray, np.ndarray]:
+def _spread_seeds(local: LocalCloud) -> tuple[np.ndarray, np.ndarray]:
     """Points [S, 3] spread over the part, hottest first, and the part's level direction [S, 3] at each."""
-    points, weight = site.part, np.square(site.part_heat)
+    points, weight = local.part, np.square(local.part_heat)
     offsets = [points - points[:, weight.argmax(), None]]
     nearest = np.square(offsets[0]).sum(axis=0)
     while len(offsets) < _MAX_SEEDS and nearest.max() > _SEED_SPACING**2:
@@ -130,7 +129,7 @@ def _spread_seeds(site: Site) -> tuple[np.ndarray, np.ndarray]:
     weights = (weight * np.exp(np.square(around).sum(axis=1) / (-2 * _AXIS_RADIUS**2)))[:, None]
     seeds = points[:, 0] - around[..., 0]
     around -= (around * weights).sum(axis=2, keepdims=True) / weights.sum(axis=2, keepdims=True)
-    tangents = np.linalg.svd(site.support.normal[None])[2][1:]
+    tangents = np.linalg.svd(local.support.normal[None])[2][1:]
     level = tangents @ around
     return seeds, np.linalg.eigh(level * weights @ level.transpose(0, 2, 1))[1][..., 1] @ tangents
 
@@ -150,18 +149,15 @@ def _turn(
     return GraspFrames(np.tile(seeds, (len(turns), 1)), axes, np.ones(len(axes)))
 
 
-def carry_over(previous: Sequence[Candidate], site: Site, settings: GraspSettings) -> Iterator[GraspFrames]:
-    """The last frame's grasps that still have this part between their fingers."""
+def _carried(previous: Sequence[Grasp], local: LocalCloud, settings: GraspSettings) -> Iterator[GraspFrames]:
+    """Earlier grasps that still have this part between their fingers."""
     for rank, grasp in enumerate(previous):
-        if grasp.position is None or grasp.orientation is None or grasp.width is None:
-            continue
-        origin, axes = (
-            np.array(grasp.position, np.float32),
-            to_rotation(grasp.orientation).T.astype(np.float32),
-        )
-        x, y, z = axes @ (site.part - origin[:, None])
+        origin, axes = grasp.position.astype(np.float32), grasp.axes.astype(np.float32)
+        x, y, z = axes @ (local.part - origin[:, None])
         between = (np.abs(x) < settings.finger_width / 2) & (np.abs(y) < grasp.width / 2)
         if (between & (z < 0) & (z > -settings.finger_length)).any():
             nudges = _NUDGES[: 1 if rank else None]
-            loyalty = (_LOYALTY if rank else _LOYALTY_TO_BEST) * np.where(nudges, 0.7, 1)
-            yield GraspFrames(origin + nudges[:, None] * axes[0], np.tile(axes, (len(nudges), 1, 1)), loyalty)
+            hysteresis = (_HYSTERESIS if rank else _BEST_HYSTERESIS) * np.where(nudges, 0.7, 1)
+            yield GraspFrames(
+                origin + nudges[:, None] * axes[0], np.tile(axes, (len(nudges), 1, 1)), hysteresis
+            )

@@ -1,6 +1,8 @@
 """Everything that can be set about regions and grasps. The node makes its parameters from these fields."""
 
-from typing import Any, Literal
+from collections import namedtuple
+from functools import lru_cache
+from typing import Any, Literal, cast
 
 from pydantic import Field, model_validator
 
@@ -30,7 +32,7 @@ class GraspSettings(Settings):
     threshold: float = Field(
         default=0.4, ge=0.01, le=1, description="The heat at which a pixel joins a region"
     )
-    max_candidates: int = Field(default=10, ge=1, le=100, description="The most candidates given for a frame")
+    max_candidates: int = Field(default=64, ge=1, le=100, description="The most candidates given for a frame")
 
     gripper: Literal["default", "franka_hand", "robotiq_2f85"] = Field(
         default="default",
@@ -65,6 +67,10 @@ class GraspSettings(Settings):
         default=1.5, ge=0.05, le=10, description="No grasp farther from the camera than this, m"
     )
 
+    blind_range: float = Field(
+        default=0.55, ge=0, le=10, description="How near a thing may be and still give no depth, m"
+    )
+
     person_clearance: float = Field(
         default=0.1, ge=0, le=2, description="The gap kept between people and the gripper's whole approach, m"
     )
@@ -88,6 +94,11 @@ class GraspSettings(Settings):
         """How far back from the fingertips the gripper and its approach reach."""
         return self.finger_length + self.palm_length + self.approach_distance
 
+    @property
+    def reach(self) -> float:
+        """How far from the camera anything may matter."""
+        return self.max_depth + self.sweep + self.person_clearance
+
     @model_validator(mode="before")
     @classmethod
     def _size_the_gripper(cls, values: Any) -> Any:
@@ -108,3 +119,16 @@ class GraspSettings(Settings):
 
 
 DEFAULT_SETTINGS = GraspSettings()
+
+
+_FLOATS = (
+    *(name for name, field in GraspSettings.model_fields.items() if field.annotation is float),
+    "sweep",
+)
+PlainSettings = namedtuple("PlainSettings", _FLOATS)  # type: ignore[misc]
+
+
+@lru_cache(maxsize=4)
+def plain(settings: GraspSettings) -> GraspSettings:
+    """The same numbers in a named tuple, which compiled code can read."""
+    return cast(GraspSettings, PlainSettings(*(getattr(settings, name) for name in _FLOATS)))

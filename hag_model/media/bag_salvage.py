@@ -107,11 +107,8 @@ class Salvage:
             )
             known[data[body : body + 2]] = (topic, kind)
         elif opcode == _MESSAGE:
-            yield (
-                *known[data[body : body + 2]],
-                *struct.unpack_from("<Q", data, body + 6),
-                data[body + 22 : end],
-            )
+            topic, kind = known[data[body : body + 2]]
+            yield topic, kind, struct.unpack_from("<Q", data, body + 6)[0], data[body + 22 : end]
         return len(data) if opcode == _DATA_END else end
 
     def _ros1(self, data: Bytes, at: int, known: dict) -> Generator[Record, None, int]:
@@ -131,7 +128,8 @@ class Salvage:
             known[header[b"conn"]] = (header[b"topic"].decode(), kind)
         elif header[b"op"] == message:
             seconds, nanoseconds = struct.unpack("<II", header[b"time"])
-            yield *known[header[b"conn"]], seconds * 10**9 + nanoseconds, body
+            topic, kind = known[header[b"conn"]]
+            yield topic, kind, seconds * 10**9 + nanoseconds, body
         return end
 
     def _sqlite(self, path: Path) -> Iterator[Record]:

@@ -10,7 +10,6 @@ from hag_model.media.image import open_image
 
 MILLIMETRE = 0.001
 _SATURATED = 65535  # some cameras mark a hole so
-_FARTHEST = 65.5  # metres: that mark, after a driver has turned millimetres into floats
 
 
 def depth_in_metres(raw: np.ndarray, scale: float = MILLIMETRE) -> np.ndarray:
@@ -19,8 +18,11 @@ def depth_in_metres(raw: np.ndarray, scale: float = MILLIMETRE) -> np.ndarray:
     metres = raw.astype(np.float32)
     if raw.dtype.kind == "u":
         metres *= scale
-        metres[raw == _SATURATED] = 0
-    metres[~((metres > 0) & (metres < _FARTHEST))] = np.nan
+        metres[(raw == 0) | (raw == _SATURATED)] = np.nan
+    else:  # a driver may have turned that mark into metres
+        metres[~((metres > 0) & (metres < np.inf)) | (np.abs(metres - _SATURATED * MILLIMETRE) < 1e-4)] = (
+            np.nan
+        )
     return metres
 
 

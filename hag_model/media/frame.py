@@ -17,3 +17,7 @@ class Frame:
     camera_pose: np.ndarray | None = None  # [4, 4]: the optical frame in the robot's, whose z is up
     time: float = 0.0  # seconds, on the source's own clock
     why_no_geometry: str = ""  # the source's account of depth or intrinsics that it lacks or distrusts
+    frame_id: str = (
+        ""  # the name of the frame that poses come in: the robot's with `camera_pose`, else the camera's
+    )
+    robot_mask: np.ndarray | None = None  # bool, spanning the image: the robot's own pixels

@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-import cv2
 import numpy as np
 
-MASK_LEVEL = 0.4  # at which a scaled mask is cut; under a half, so that it never shrinks
+from hag_model.media.masks import outlines_of, scale_mask
 
 
 @dataclass(frozen=True)
@@ -18,8 +17,13 @@ class KeepOut:
     unseen: np.ndarray | None = None  # what has come in since the model looked, and may be a person
 
     @property
-    def maybe_people(self) -> np.ndarray:
-        return self.people if self.unseen is None else self.people | self.unseen
+    def has_anyone(self) -> bool:
+        return bool(self.people.any() or (self.unseen is not None and self.unseen.any()))
+
+    def person_outlines(self, shape: tuple[int, ...]) -> list[np.ndarray]:
+        """float32 [N, 2] each, in the pixels of an image of that shape."""
+        scale = np.divide(shape[1::-1], self.people.shape[::-1], dtype=np.float32)
+        return [line + (scale - 1) / 2 for line in outlines_of(self.people, scale)]
 
     def erase(self, heat: np.ndarray) -> None:
         """Zero `heat` [H, W] on people and robots, in place."""
@@ -28,39 +32,53 @@ class KeepOut:
 
 
 class Heatmap(np.ndarray):
-    """float32 [H, W] in 0..1. What is computed from it is a plain array, without `keep_out`."""
+    """float32 [H, W] in 0..1. Copies, casts, pickles and arithmetic keep `keep_out`.
+
+    A slice, a flip or a reshape cannot, and is marked as having `lost_people` if there were any.
+    """
 
     keep_out: KeepOut | None = None
+    lost_people = False
 
     @classmethod
     def of(cls, heat: np.ndarray, keep_out: KeepOut) -> "Heatmap":
         """Erases `heat` in place."""
         keep_out.erase(heat)
         heatmap = heat.view(cls)
-        heatmap.keep_out = keep_out
+        heatmap.keep_out, heatmap.lost_people = keep_out, False
         return heatmap
 
     def person_outlines(self) -> list[np.ndarray]:
         """float32 [N, 2] each, in pixels."""
-        if self.keep_out is None:
-            return []
-        people = self.keep_out.people
-        contours, _ = cv2.findContours(people.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-        scale = np.divide(self.shape[::-1], people.shape[::-1], dtype=np.float32)
-        return [
-            (cv2.approxPolyDP(line, 1, True)[:, 0].astype(np.float32) + 0.5) * scale - 0.5
-            for line in contours
-        ]
+        return self.keep_out.person_outlines(self.shape) if self.keep_out else []
+
+    def __array_finalize__(self, source: Any) -> None:
+        if isinstance(source, Heatmap):
+            self.lost_people = source.lost_people or bool(source.keep_out and source.keep_out.has_anyone)
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
-        return np.asarray(array)[()]
+        return self._with_people(array) if array.shape == self.shape else np.asarray(array)[()]
+
+    def copy(self, *arguments: Any, **options: Any) -> Any:
+        return self._with_people(np.asarray(self).copy(*arguments, **options))
+
+    def astype(self, *arguments: Any, **options: Any) -> Any:
+        return self._with_people(np.asarray(self).astype(*arguments, **options))
+
+    def __copy__(self) -> Any:
+        return self.copy()
+
+    def __deepcopy__(self, memo: Any) -> Any:
+        return self.copy()
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return _restored, (np.asarray(self), self.keep_out, self.lost_people)
+
+    def _with_people(self, array: np.ndarray) -> "Heatmap":
+        return _restored(array, self.keep_out, self.lost_people)
 
 
-def scale_mask(mask: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """A bool mask at `shape` (rows, columns), with its steps smoothed."""
-    if mask.shape == shape[:2]:
-        return mask
-    return (
-        cv2.resize(mask.view(np.uint8) * np.uint8(255), (shape[1], shape[0]), interpolation=cv2.INTER_LINEAR)
-        > 255 * MASK_LEVEL
-    )
+def _restored(array: np.ndarray, keep_out: KeepOut | None, lost_people: bool) -> Heatmap:
+    heatmap = np.asarray(array).view(Heatmap)
+    heatmap.keep_out, heatmap.lost_people = keep_out, lost_people
+    return heatmap

@@ -2,6 +2,9 @@
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
+
+MASK_LEVEL = 0.4  # at which a scaled mask is cut; under a half, so that it never shrinks
 
 
 def area(mask: np.ndarray) -> int:
@@ -21,11 +24,11 @@ def dilated(mask: np.ndarray, radius: float) -> np.ndarray:
     return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 5) <= radius
 
 
-def components(mask: np.ndarray) -> list[np.ndarray]:
-    """The connected pieces, largest first, without specks."""
+def components(mask: np.ndarray, least_share: float = 0.1) -> list[np.ndarray]:
+    """The connected pieces, largest first, without those under `least_share` of the largest."""
     _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
     areas = stats[1:, cv2.CC_STAT_AREA]
-    return [labels == index + 1 for index in np.argsort(-areas) if areas[index] >= 0.1 * areas.max()]
+    return [labels == index + 1 for index in np.argsort(-areas) if areas[index] >= least_share * areas.max()]
 
 
 def protrusions(mask: np.ndarray) -> list[np.ndarray]:
@@ -59,3 +62,26 @@ def piece_at(mask: np.ndarray, point: np.ndarray, reach: float = 3) -> np.ndarra
         return np.zeros_like(mask)
     labels = cv2.connectedComponents(mask.view(np.uint8))[1]
     return labels == labels[tuple(pixels[distances.argmin()])]
+
+
+def scale_mask(mask: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """A bool mask at `shape` (rows, columns), with its steps smoothed."""
+    if mask.shape == shape[:2]:
+        return mask
+    return (
+        cv2.resize(mask.view(np.uint8) * np.uint8(255), (shape[1], shape[0]), interpolation=cv2.INTER_LINEAR)
+        > 255 * MASK_LEVEL
+    )
+
+
+def outlines_of(mask: np.ndarray, scale: ArrayLike = 1, tolerance: float = 1) -> list[np.ndarray]:
+    """float32 [N, 2] around each piece, largest first, in pixels that are `scale` times as many."""
+    contours = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    simple = (cv2.approxPolyDP(line, tolerance, True)[:, 0] for line in sorted(contours, key=cv2.contourArea))
+    return [np.multiply(line, scale).astype(np.float32) for line in simple][::-1]
+
+
+def grown(mask: np.ndarray, pixels: int) -> np.ndarray:
+    """Dilated by a square, or with negative `pixels` eroded."""
+    square = np.ones((2 * abs(pixels) + 1,) * 2, np.uint8)
+    return (cv2.dilate if pixels > 0 else cv2.erode)(mask.view(np.uint8), square).view(bool)

@@ -5,7 +5,7 @@ Nothing here reads a clock: each call is told the time, in seconds that neither 
 
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import Any
 
@@ -87,24 +87,24 @@ class Capture:
     rectified: bool = False
     lacking: str = ""  # why there is no depth or no info
     camera_pose: np.ndarray | None = None
+    pose_frame: str = ""  # the one that `camera_pose` is in
+    robot_mask: np.ndarray | None = None
 
     def decode(self) -> Frame:
         """Raises if the colour cannot be read. Depth or calibration that cannot be trusted is left out."""
         rgb, time = decode_colour(self.colour), stamp_of(self.colour.header) / 1e9
+        frame_id = self.pose_frame or self.colour.header.frame_id
+        frame = Frame(rgb, None, None, self.camera_pose, time, frame_id=frame_id, robot_mask=self.robot_mask)
         try:
             if self.depth is None or self.info is None:
                 raise HagError(self.lacking)
             self._check_frame_id(self.depth, "The depth", "Use depth that is aligned to colour.")
             self._check_frame_id(self.info, "The camera_info", "Use the colour camera's own.")
-            return Frame(
-                rgb,
-                decode_depth(self.depth),
-                intrinsics_of(self.info, self.rectified),
-                self.camera_pose,
-                time,
+            return replace(
+                frame, depth=decode_depth(self.depth), intrinsics=intrinsics_of(self.info, self.rectified)
             )
         except HagError as error:
-            return Frame(rgb, time=time, why_no_geometry=str(error))
+            return replace(frame, why_no_geometry=str(error))
 
     def _check_frame_id(self, message: Any, subject: str, cure: str) -> None:
         theirs, ours = message.header.frame_id.lstrip("/"), self.colour.header.frame_id.lstrip("/")

@@ -109,7 +109,7 @@ def _video_frames(path: Path, start: float, stop: float | None) -> _LazyFrames:
         time = 0.0
         for frame in _decode(container):
             # Timestamps can be missing or out of order (packed B-frames in AVI); frames never are.
-            time = max(time, frame.time - origin) if frame.pts is not None else time
+            time = max(time, frame.time - origin) if frame.time is not None else time
             yield time, partial(_upright_rgb, frame)
             time += _CLOCK_SLACK if frame.pts is not None else 1 / float(stream.guessed_rate or FOLDER_FPS)
 
@@ -121,7 +121,7 @@ def _seek_before(container: "av.container.InputContainer", target: float, origin
         position = max(target - margin, origin)
         container.seek(int(position * av.time_base))
         first = next(_decode(container), None)
-        if position == origin or (first is not None and first.pts is not None and first.time <= target):
+        if position == origin or (first is not None and first.time is not None and first.time <= target):
             container.seek(int(position * av.time_base))
             return
         margin = 2 * margin + 1

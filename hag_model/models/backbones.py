@@ -47,8 +47,8 @@ OWL_VIT = Pretrained(
     ("config.json", "merges.txt", "vocab.json", _WEIGHTS),
 )
 SIGLIP = Pretrained(
-    "google/siglip-base-patch16-224",
-    "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
+    "google/siglip2-base-patch16-224",
+    "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
     ("config.json", "tokenizer.json", _WEIGHTS),
 )
 SAM = Pretrained("facebook/sam2.1-hiera-tiny", "de431c4043854a71d8101e17995dfe596bf101a5")

@@ -1,4 +1,4 @@
-"""The towers of OWL-ViT (Minderer et al., 2022), which finds boxes, and SigLIP (Zhai et al., 2023)."""
+"""The towers of OWL-ViT (Minderer et al., 2022), which finds boxes, and SigLIP 2 (Tschannen et al., 2025)."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -10,7 +10,7 @@ from torch import Tensor
 
 from hag_model.core.hub import Pretrained
 from hag_model.models.backbones import OWL_VIT, SIGLIP
-from hag_model.models.prompts import owl_tokens, siglip_tokens
+from hag_model.models.prompts import owl_tokens, siglip_words
 from hag_model.models.servable import FLOATS, Servable, example_image, normalize_pixels
 
 _CLIP_MEAN, _CLIP_STD = (0.48145466, 0.4578275, 0.40821073), (0.26862954, 0.26130258, 0.27577711)
@@ -93,11 +93,13 @@ class SiglipText(Servable):
     def __init__(self) -> None:
         super().__init__()
         self.text = load_pretrained("SiglipModel", SIGLIP).text_model
+        self.positions = self.text.embeddings.position_embedding.weight
+        del self.text.embeddings  # most of the weights, of which a name needs a few rows
 
     def example(self) -> tuple[Tensor]:
-        return (torch.tensor(siglip_tokens("a photo of a red mug")),)
+        return (torch.tensor(siglip_words("a photo of a red mug")),)
 
-    def forward(self, tokens: Tensor) -> Tensor:
-        """int64 [1, 64] -> a unit vector [768]."""
-        x = self.text.encoder(self.text.embeddings(tokens)).last_hidden_state
+    def forward(self, words: Tensor) -> Tensor:
+        """Each token's embedding [1, 64, 768] -> a unit vector [768]."""
+        x = self.text.encoder(words + self.positions).last_hidden_state
         return F.normalize(self.text.head(self.text.final_layer_norm(x)[:, -1]))[0]

@@ -1,8 +1,9 @@
-"""Text to token ids, for OWL-ViT and SigLIP. Needs no torch."""
+"""Text as OWL-ViT and SigLIP 2 take it. Needs no torch."""
 
 from functools import cache
 
 import numpy as np
+from safetensors import safe_open
 from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
 
 from hag_model.models.backbones import OWL_VIT, SIGLIP
@@ -19,9 +20,14 @@ def owl_tokens(text: str) -> np.ndarray:
     return np.array([ids + [0] * (_OWL_LENGTH - len(ids))], np.int64)
 
 
-def siglip_tokens(text: str) -> np.ndarray:
-    """int64 [1, 64]."""
-    return np.array([_siglip_tokenizer().encode(text).ids], np.int64)
+def siglip_words(text: str) -> np.ndarray:
+    """float32 [1, 64, 768]: each token's embedding, read from the weights' file."""
+    with safe_open(SIGLIP.folder() / "model.safetensors", framework="numpy") as file:
+        table = file.get_slice("text_model.embeddings.token_embedding.weight")
+        return np.array(
+            [[table[token : token + 1][0] for token in _siglip_tokenizer().encode(text.lower()).ids]],
+            np.float32,
+        )
 
 
 @cache
@@ -44,5 +50,5 @@ def _clip_tokenizer() -> Tokenizer:
 def _siglip_tokenizer() -> Tokenizer:
     tokenizer = Tokenizer.from_file(str(SIGLIP.folder() / "tokenizer.json"))
     tokenizer.enable_truncation(_SIGLIP_LENGTH)
-    tokenizer.enable_padding(length=_SIGLIP_LENGTH, pad_id=tokenizer.token_to_id("</s>"), pad_token="</s>")
+    tokenizer.enable_padding(length=_SIGLIP_LENGTH, pad_id=tokenizer.token_to_id("<pad>"), pad_token="<pad>")
     return tokenizer

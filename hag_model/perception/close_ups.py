@@ -1,85 +1,71 @@
-"""Closer looks: at the object that was selected, and again at each warm region of a whole scene."""
+"""Close-ups: a far part is clearer in one, and what only looks like a part from afar fades."""
 
 import cv2
 import numpy as np
 from scipy.special import expit, logit
 
-from hag_model.grasping.regions import find_regions
-from hag_model.media.heatmap import KeepOut
 from hag_model.media.image import Roi, crop, resize, roi_window, shrink, square_around
-from hag_model.media.masks import box_of, dilated
-from hag_model.runtime.grounder import Grounder
+from hag_model.media.masks import scale_mask
+from hag_model.perception.regions import find_regions
+from hag_model.runtime.grounder import Grounder, keep_out_of
 
-_SIDE = 280  # pixels at which a close-up is seen
-_OBJECT_MARGIN = 1.5  # a close-up's side over its object's
-_ATTACHED = 0.12  # of an object's size: how far past its outline a part that touches it may reach
-_WORTH_A_LOOK = 0.15  # the heat of a region that is looked at again
+WORTH_A_CLOSE_UP = 0.15  # the heat of a region
+_SIDE, _FAR_SIDE = 280, 140  # pixels at which a close-up is seen, and the whole image from afar
 _MOST_REGIONS = 4
-_EDGE = 0.02  # of the image's longer side
-_FAR_SIDE = 140  # pixels
 _SURE, _LARGE = (
     0.75,
     0.2,
 )  # the heat, and the share of the image's shorter side, of a part that counts from afar
 
 
-def heat_on_object(
-    grounder: Grounder, rgb: np.ndarray, action: str, outline: np.ndarray, keep_out: KeepOut
-) -> np.ndarray:
-    """The action's heat [H, W] in a close-up, on the object in the bool `outline` alone.
-
-    An outline may miss a thin handle, so a part that lies mostly on or beside it is kept whole.
-    """
-    box = box_of(outline)
-    square = square_around(box, rgb.shape, _OBJECT_MARGIN, min_side=max(rgb.shape) // 5)
-    heat, own = np.zeros(rgb.shape[:2], np.float32), crop(outline, square)
-    close = _close_up(grounder, rgb, action, square)
-    count, labels = cv2.connectedComponents(((close > _WORTH_A_LOOK) & ~own).view(np.uint8))
-    near, kept = dilated(own, _ATTACHED * (box[2:] - box[:2]).max()), own.copy()
-    for label in range(1, count):
-        piece = labels == label
-        kept |= piece & (near[piece].mean() > 0.9)
-    crop(heat, square)[:] = close * kept
-    return heat
+def close_up(
+    grounder: Grounder, picture: np.ndarray, actions: list[str], shape: tuple[int, ...]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each action's heat [n, h, w] in `picture`, and bool [h, w] of the people in it, at `shape`."""
+    scale = _SIDE / max(picture.shape[:2])
+    seen = grounder.predict(
+        resize(picture, *(max(1, round(side * scale)) for side in picture.shape[1::-1])), actions
+    )
+    heat = np.array([resize(one, shape[1], shape[0]) for one in seen.heat[: len(actions)]])
+    bodies = keep_out_of(seen.bodies)
+    return heat * ~scale_mask(bodies.people | bodies.robots, shape), scale_mask(bodies.people, shape)
 
 
-def look_again(grounder: Grounder, rgb: np.ndarray, action: str, heat: np.ndarray, roi: Roi | None) -> None:
-    """Revise `heat` in place. A far part is clearer in a close-up, and what only looks like one from afar fades."""
-    rgb, heat = crop(rgb, roi), crop(heat, roi)
-    heat *= _away_from_edges(heat.shape)
-    first, revised = heat.copy(), np.zeros(heat.shape, bool)
-    for region in find_regions(first, _WORTH_A_LOOK, _MOST_REGIONS):
+def combined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Two opinions of one heatmap, by the mean of their log-odds."""
+    return expit(sum(logit(heat.clip(1e-3, 1 - 1e-3)) for heat in (first, second)) / 2)
+
+
+def revise_regions(
+    grounder: Grounder, rgb: np.ndarray, action: str, first: np.ndarray, roi: Roi | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """`first` spans `rgb`, at a coarser size. Gives it revised by a close-up of each warm region, and their people."""
+    heat, people, revised = first.copy(), np.zeros(first.shape, bool), np.zeros(first.shape, bool)
+    scale = rgb.shape[1] / first.shape[1]
+    for region in find_regions(first, WORTH_A_CLOSE_UP, _MOST_REGIONS):
         rows, columns = region.window
         if revised[rows, columns].all():
             continue
         box = np.array([columns.start, rows.start, columns.stop, rows.stop])
-        square = square_around(box, rgb.shape, margin=3, min_side=max(rgb.shape) // 4)
-        close = _close_up(grounder, rgb, action, square)
-        window = roi_window(square, *rgb.shape[1::-1])
-        odds = [logit(values.clip(1e-3, 1 - 1e-3)) for values in (first[window], close)]
-        heat[window] = np.where(revised[window], heat[window], expit(0.5 * odds[0] + 0.5 * odds[1]))
+        square = square_around(box, first.shape, margin=3, min_side=max(first.shape) // 4)
+        left, top, width, height = (round(scale * value) for value in square)
+        window = roi_window(square, *first.shape[::-1])
+        (close,), there = close_up(
+            grounder, crop(rgb, (left, top, width, height)), [action], first[window].shape
+        )
+        heat[window] = np.where(revised[window], heat[window], combined(first[window], close))
+        people[window] |= there
         revised[window] = True
-    _step_back(grounder, rgb, action, heat)
+    if roi is None:
+        _add_large_parts(grounder, rgb, action, heat)
+    return heat, people
 
 
-def _away_from_edges(shape: tuple[int, ...]) -> np.ndarray:
-    """[H, W] in 0..1. A sliver at the image's edge could be a part of anything."""
-    down, across = (
-        np.minimum(np.arange(side), np.arange(side)[::-1]) / (_EDGE * max(shape)) for side in shape
-    )
-    return np.minimum.outer(down.astype(np.float32), across.astype(np.float32)).clip(max=1)
-
-
-def _step_back(grounder: Grounder, rgb: np.ndarray, action: str, heat: np.ndarray) -> None:
+def _add_large_parts(grounder: Grounder, rgb: np.ndarray, action: str, heat: np.ndarray) -> None:
     """A part that fills much of the view, as a lever does before a wrist camera, is clearer from afar."""
-    far = resize(np.asarray(grounder.heatmaps(shrink(rgb, _FAR_SIDE), [action])[action]), *heat.shape[::-1])
+    far = cv2.resize(
+        np.asarray(grounder.heatmaps(shrink(rgb, _FAR_SIDE), [action])[action]), heat.shape[::-1]
+    )
     for region in find_regions(far, _SURE, _MOST_REGIONS):
         if max(far[region.window].shape) > _LARGE * min(heat.shape):
             heat[region.window] = np.maximum(heat[region.window], far[region.window])
-
-
-def _close_up(grounder: Grounder, rgb: np.ndarray, action: str, square: Roi) -> np.ndarray:
-    """The heat in `square`, at its size in the image. A person who shows only from close by is kept out too."""
-    scale = _SIDE / max(square[2:])
-    seen = resize(crop(rgb, square), *(max(1, round(side * scale)) for side in square[2:]))
-    return resize(np.asarray(grounder.heatmaps(seen, [action])[action]), *square[2:])

@@ -1,34 +1,55 @@
-"""How well words describe a close-up, by SigLIP."""
+"""How well words describe a close-up, by SigLIP 2. Each tower is loaded when it is first needed."""
 
-from functools import lru_cache
+from contextlib import suppress
+from functools import cache, cached_property, lru_cache
 
 import numpy as np
 
+from hag_model.core.cache import cache_dir, digest
+from hag_model.core.storage import atomic_write
 from hag_model.media.image import resize
 from hag_model.models.backbones import SIGLIP
-from hag_model.models.prompts import siglip_tokens
-from hag_model.runtime.networks import Recipe, load_networks
+from hag_model.runtime.networks import Recipe, SharedNetwork
 
 _SIDE = 224
-_SCALE, _BIAS = 117.33, -12.93  # the checkpoint's own, from a cosine to a logit
+_SCALE, _BIAS = 112.67, -16.77  # the checkpoint's own, from a cosine to a logit
 _TOWERS = "hag_model.models.open_vocabulary"
 
 
 class Recognizer:
     def __init__(self, device: str) -> None:
-        recipes = [
-            Recipe(f"{_TOWERS}:SiglipImage", (_SIDE, _SIDE), SIGLIP),
-            Recipe(f"{_TOWERS}:SiglipText", (), SIGLIP),
-        ]
-        self._image_tower, self._text_tower = load_networks(recipes, device)
+        self._device = device
         self.embed_name = lru_cache(1024)(self._embed_name)
 
     def embed_image(self, rgb: np.ndarray) -> np.ndarray:
         """A unit vector [768]."""
-        return self._image_tower(resize(rgb, _SIDE, _SIDE)[None])[0].copy()
+        return self._image_tower(resize(rgb, _SIDE, _SIDE)[None])[0]
 
     def _embed_name(self, name: str) -> np.ndarray:
-        return self._text_tower(siglip_tokens(f"a photo of a {name}"))[0].copy()
+        """A unit vector [768]. It is kept in the cache, so a name that was asked for before loads nothing."""
+        text = f"a photo of a {name}."
+        if (path := cache_dir() / "names" / f"{digest(SIGLIP, text)}.npy").is_file():
+            return np.load(path)
+        from hag_model.models.prompts import siglip_words
+
+        (embedding,) = self._text_tower(siglip_words(text))
+        with suppress(OSError), atomic_write(path) as partial:
+            np.save(partial, embedding)
+        return embedding
+
+    @cached_property
+    def _image_tower(self) -> SharedNetwork:
+        return SharedNetwork(Recipe(f"{_TOWERS}:SiglipImage", (_SIDE, _SIDE), SIGLIP), self._device)
+
+    @cached_property
+    def _text_tower(self) -> SharedNetwork:
+        return SharedNetwork(Recipe(f"{_TOWERS}:SiglipText", (), SIGLIP), self._device)
+
+
+@cache
+def shared_recognizer(device: str) -> Recognizer:
+    """One for the process. Its networks are large, and outlive a change of model."""
+    return Recognizer(device)
 
 
 def match_logits(image: np.ndarray, names: np.ndarray) -> np.ndarray:

@@ -1,13 +1,11 @@
 """A frame and a query in, an answer out. Python, `hag ground` and the node all come through here.
 
-look    one backbone pass: the action's heat, people and robots      slow, at its own pace
-select  the object that was named or pointed at                      slow, only when asked or lost
-follow  carry the heat and the masks to the newest frame             every frame of a `Stream`
-plan    regions -> grasps, clear of things and people                every frame
+infer    the networks correct the scene, and note with each object what the queries need    slow, at its own pace
+respond  select objects, and check their grasps on the newest frame                         every frame
 """
 
-from hag_model.pipeline.records import Answer, Look, Query
+from hag_model.pipeline.records import Answer, Query, Status
 from hag_model.pipeline.steps import Pipeline
-from hag_model.pipeline.stream import Stream, answer_streams
+from hag_model.pipeline.stream import Stream
 
-__all__ = ["Answer", "Look", "Pipeline", "Query", "Stream", "answer_streams"]
+__all__ = ["Answer", "Pipeline", "Query", "Status", "Stream"]

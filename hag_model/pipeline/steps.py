@@ -1,33 +1,38 @@
-"""Looking, selecting and planning."""
+"""The pipeline's two steps: the slow one that runs the networks, and the quick one that answers."""
 
-import threading
-from collections.abc import Sequence
-from dataclasses import replace
-from functools import cache
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hag_model.grasping import Candidate, GraspSettings, Reason, find_candidates
+from hag_model.core.actions import action_index
+from hag_model.core.errors import NotUnderstoodError
+from hag_model.geometry.cloud import Cloud
+from hag_model.grasping import Candidate, GraspSettings, Reason
+from hag_model.grasping.candidate import why_no_cloud
+from hag_model.grasping.ranking import Ranked, in_turns
 from hag_model.grasping.settings import DEFAULT_SETTINGS
 from hag_model.media.frame import Frame
-from hag_model.media.heatmap import Heatmap
-from hag_model.media.image import check_rgb, crop, roi_window
+from hag_model.media.image import check_rgb
 from hag_model.models.model_file import ModelFile
-from hag_model.perception.close_ups import heat_on_object, look_again
-from hag_model.perception.identities import id_of, number_regions
-from hag_model.pipeline.records import Answer, Look, Query
+from hag_model.perception.recognition import shared_recognizer
+from hag_model.pipeline.choosing import Choice, check_in_image, choose, pinned
+from hag_model.pipeline.grounding import Grounded, ground, on_grid, paint
+from hag_model.pipeline.placement import answer_place, destination
+from hag_model.pipeline.planning import Plan, Planner
+from hag_model.pipeline.records import PICK_UP, PLACE, Answer, Query, Status
 from hag_model.runtime.grounder import Grounder
-
-if TYPE_CHECKING:
-    from hag_model.perception.naming import ObjectFinder
-
-_FINDING = threading.Lock()
+from hag_model.scene.observer import Wanted, observe, with_people
+from hag_model.scene.records import Scene, Track
+from hag_model.scene.tracking import first_scene
+from hag_model.scene.view import View
+from hag_model.selection.phrases import parse
+from hag_model.selection.select import Selection, recognise_for, select
 
 
 class Pipeline:
-    """One thread may look while another plans."""
+    """It keeps no state. One thread may `infer` while another calls `respond`."""
 
     def __init__(self, grounder: Grounder, settings: GraspSettings = DEFAULT_SETTINGS) -> None:
         self.grounder, self.settings = grounder, settings
@@ -42,134 +47,200 @@ class Pipeline:
         """Load a model file, or the starter, on `auto`, `cpu`, `cuda` or `cuda:N`."""
         return cls(Grounder.load(model, device), settings)
 
-    def answer(self, frame: Frame, query: Query | str) -> Answer:
-        """From this frame alone. A plain string is an action."""
-        return self.plan(frame, self.look(frame, [Query(query) if isinstance(query, str) else query])[0])
-
-    def look(
-        self, frame: Frame, queries: Sequence[Query], followed: Sequence[np.ndarray | None] = ()
-    ) -> list[Look]:
-        """Queries about the same region share one pass of the backbone.
-
-        `followed` has, for each query, the outline in this frame of an object that it selected earlier.
-        """
-        check_rgb(frame.rgb)
-        heatmaps = {
-            roi: self.grounder.heatmaps(
-                frame.rgb, [query.action for query in queries if query.roi == roi], roi
-            )
-            for roi in {query.roi for query in queries}
-        }
-        return [
-            self._look_closer(frame.rgb, query, heatmaps[query.roi][query.action], outline)
-            for query, outline in zip(queries, followed or [None] * len(queries), strict=True)
-        ]
-
-    def plan(
-        self, frame: Frame, look: Look, previous: Sequence[Candidate] = (), search: bool = True
-    ) -> Answer:
-        """`previous` grasps stay while they are good. Without `search`, no others are tried where they are."""
-        action = self.grounder.action(look.query.action)
-        candidates = find_candidates(
-            look.heatmap,
-            frame.depth,
-            frame.intrinsics,
-            graspable=action.graspable,
-            settings=self.settings,
-            previous=previous,
-            camera_pose=frame.camera_pose,
-            motion=action.motion,
-            search=search,
-        )
-        candidates = [
-            replace(
-                candidate,
-                object_id=id_of(look.objects, candidate.outline, look.heatmap.shape),
-                reason=Reason.UNSEEN_CHANGE
-                if look.changed and candidate.reason is Reason.NEAR_PERSON
-                else candidate.reason,
-            )
-            for candidate in candidates
-        ]
-        if look.query.selects and look.outline is None:
-            return Answer(
-                look.heatmap, [], _why_no_object(look.query), object_missing=True, provisional=look.changed
-            )
-        return Answer(
-            look.heatmap,
-            candidates,
-            _why_no_pose(candidates, frame) if candidates else self._why_nothing(look),
-            provisional=look.changed,
-        )
-
-    def _look_closer(
-        self, rgb: np.ndarray, query: Query, heatmap: Heatmap, followed: np.ndarray | None
-    ) -> Look:
-        assert heatmap.keep_out
-        outline, heat = None, np.array(heatmap)
-        if query.selects:
-            with _FINDING:
-                outline = self._select(rgb, query, followed)
-            heat = (
-                0 * heat
-                if outline is None
-                else heat_on_object(self.grounder, rgb, query.action, outline, heatmap.keep_out)
-            )
-        elif self.grounder.action(query.action).second_look:
-            look_again(self.grounder, rgb, query.action, heat, query.roi)
-        heatmap = Heatmap.of(heat, heatmap.keep_out)
-        objects = (
-            np.ones((1, 1), np.uint16) if query.selects else number_regions(heat, self.settings.threshold)
-        )
-        return Look(query, heatmap, objects, outline)
-
-    def _select(self, rgb: np.ndarray, query: Query, followed: np.ndarray | None) -> np.ndarray | None:
-        """A name is sought again when its object is lost. A point is not: something else may lie there now."""
-        if followed is not None and (outline := self._finder.again(rgb, followed)) is not None:
-            return outline
-        if query.at is not None:
-            return self._finder.at(rgb, query.at) if followed is None else None
-        within = self._finder.named(crop(rgb, query.roi), " ".join(query.object.replace("_", " ").split()))
-        if within is None:
-            return None
-        outline = np.zeros(rgb.shape[:2], bool)
-        outline[roi_window(query.roi, *rgb.shape[1::-1])] = within
-        return outline
-
     @property
-    def _finder(self) -> "ObjectFinder":
-        return _shared_finder(self.grounder.device.partition(" ")[0])
+    def actions(self) -> tuple[str, ...]:
+        """The model's, and `place` unless it has been taught one of that name."""
+        return tuple(dict.fromkeys((*self.grounder.actions, PLACE)))
 
-    def _why_nothing(self, look: Look) -> str:
-        if look.changed:
-            return "The view has changed, and the model has yet to look at it."
+    def scene(self, frame: Frame) -> Scene:
+        """From this frame alone."""
+        return self.infer(first_scene(self.view(frame)), [])[0]
+
+    def answer(self, source: Frame | Scene, query: Query | str) -> Answer:
+        """From one frame, or from a scene that was made of one. A plain string is an action."""
+        scene = first_scene(self.view(source)) if isinstance(source, Frame) else source
+        scene, (query,) = self.infer(scene, [Query(query) if isinstance(query, str) else query])
+        answer = self.respond(scene, query)
+        assert answer
+        return answer
+
+    def explain(self, scene: Scene, words: str) -> Selection:
+        """Which of the scene's loose objects a phrase means, and why each other one is not meant."""
+        recognise_for(scene, phrase := parse(words), shared_recognizer(self.grounder.device_name))
+        return select(scene, phrase, [one for one in scene.tracks if not one.sighting.fixed])
+
+    def view(self, frame: Frame) -> View:
+        check_rgb(frame.rgb)
+        if (
+            frame.depth is None
+            or frame.intrinsics is None
+            or why_no_cloud(frame.rgb.shape, frame.depth, frame.intrinsics, self.settings)
+        ):
+            return View.of(frame, None)
+        return View.of(frame, Cloud(frame.depth, frame.intrinsics, self.settings.depth_scale))
+
+    def infer(self, scene: Scene, queries: Sequence[Query]) -> tuple[Scene, list[Query]]:
+        """The scene as the networks correct it, ready to answer the queries, whose points are now objects."""
+        for query in queries:
+            action_index(query.action, self.actions)
+            check_in_image(scene, query)
+        wanted = {one for query in queries if not self._places(query) for one in self._wanted(query)}
+        if is_new := not (scene.observed and scene.keyframe and wanted <= scene.keyframe.wanted):
+            scene = observe(scene, self.grounder, wanted)
+        queries = [pinned(scene, query) for query in queries]
+        for query in queries:
+            with suppress(NotUnderstoodError):  # the answer will say so
+                if words := destination(query).object if self._places(query) else query.object:
+                    recognise_for(scene, parse(words), shared_recognizer(self.grounder.device_name))
+            if not self._places(query) and (choice := choose(scene, query)):
+                scene = self._study(scene, query, list(choice.matches), is_new)
+        return scene, queries
+
+    def respond(self, scene: Scene, query: Query) -> Answer | None:
+        """None until `infer` has been given the query, or since a cut."""
+        if scene.keyframe is None or (query.at is not None and not query.pointed_id):
+            return None
+        planner = Planner(scene, self.settings)
+        if self._places(query):
+            return answer_place(planner, query)
+        if self._wanted(query)[0] not in scene.keyframe.wanted or (choice := choose(scene, query)) is None:
+            return None
+        if choice.status is not Status.OK:
+            return Answer(
+                scene,
+                choice.status,
+                choice.message,
+                object_missing=choice.status is not Status.NOT_UNDERSTOOD,
+            )
+        key = self._key(scene, query)
+        studied = {one: one.sighting.notes[key] for one in choice.matches if key in one.sighting.notes}
+        if choice.matches and not studied:
+            return None
+        candidates = self._candidates(planner, query, choice, studied)
+
+        def paint_all(canvas: np.ndarray) -> None:
+            for track, (grounded, _) in studied.items():
+                paint(canvas, scene, track, grounded.heat)
+
+        why = (
+            _why_no_pose(candidates, scene.frame)
+            if candidates
+            else self._why_nothing(query, [one for one, _ in studied.values()])
+        )
+        status = Status.OK if candidates else Status.NOTHING_FOUND
+        return Answer(
+            scene,
+            status,
+            f"{why} {scene.message}".strip(),
+            candidates,
+            grasps=planner.checked,
+            paint=paint_all,
+        )
+
+    def _places(self, query: Query) -> bool:
+        return query.action == PLACE and PLACE not in self.grounder.actions
+
+    def _wanted(self, query: Query) -> list[Wanted]:
+        """The heatmaps that it needs: its action's, and that of any part which the action avoids."""
+        action, fixed = (
+            self.grounder.action(query.action),
+            None if query.action == PICK_UP else self.settings.threshold,
+        )
+        names = [
+            action.name,
+            *[action.avoids] * (action.name == PICK_UP and action.avoids in self.grounder.actions),
+        ]
+        return [Wanted(self.grounder.serial, name, query.roi, fixed) for name in names]
+
+    def _key(self, scene: Scene, query: Query) -> tuple[object, ...]:
+        """Of what is noted with an object for this query, and for any like it."""
+        return (
+            self._wanted(query)[0],
+            query.selects,
+            self.settings,
+            scene.view.camera.parent,
+            scene.view.cloud is None,
+        )
+
+    def _study(self, scene: Scene, query: Query, tracks: list[Track], is_new: bool) -> Scene:
+        """Notes each object's heat and plans. The scene gains any people whom a close-up shows."""
+        key, wanted, action = self._key(scene, query), self._wanted(query), self.grounder.action(query.action)
+        planner = Planner(scene, self.settings)
+        for track in tracks:
+            notes = track.sighting.notes
+            if key in notes:
+                (grounded, earlier), moved = notes[key], track.pose
+                if not is_new or planner.still_holds(track, earlier):
+                    continue
+            else:
+                grounded = ground(scene, track, wanted, self.grounder, query.selects, self.settings.threshold)
+                last, moved = track.sighting.earlier or ({}, track.pose)
+                earlier, moved = last[key][1] if key in last else [], track.pose @ moved
+            notes[key] = grounded, planner.plan(track, grounded, action, earlier, moved)
+            if grounded.people is not None and grounded.people.any():
+                scene = with_people(scene, on_grid(scene, track, grounded.people) > 0.5)
+        return scene
+
+    def _candidates(
+        self,
+        planner: Planner,
+        query: Query,
+        choice: Choice,
+        studied: dict[Track, tuple[Grounded, list[Plan]]],
+    ) -> list[Candidate]:
+        action, scene = self.grounder.action(query.action), planner.scene
+
+        def of(track: Track, plan: Plan, place: int) -> Iterator[Ranked]:
+            """A phrase has put its matches in order. Otherwise a pile is cleared from the top."""
+            first = -place if query.object else _height_in_pile(scene, track) * (query.action == PICK_UP)
+            for priority, candidate in planner.candidates(
+                track, studied[track][0], plan, action, choice.matches[track]
+            ):
+                yield 10 * first + priority, candidate
+
+        sources = [
+            of(track, plan, place)
+            for place, (track, (_, plans)) in enumerate(studied.items())
+            for plan in plans
+        ]
+        return in_turns(sources, self.settings.max_candidates, seconds_after_refusal=query.action != PICK_UP)
+
+    def _why_nothing(self, query: Query, grounded: list[Grounded]) -> str:
+        if query.action == PICK_UP and not grounded:
+            return "There is no loose object in view."
+        peak, threshold = (
+            max((float(one.heat.max()) for one in grounded), default=0.0),
+            self.settings.threshold,
+        )
         where, cure = (
             ("on that object", "")
-            if look.query.selects
+            if query.selects
             else ("in view", " If the object is small, zoom in with roi.")
         )
-        return (
-            f"Nothing {where} affords {look.query.action}: the heatmap peaks at {look.heatmap.max():.2f}, and "
-            f"a region needs {self.settings.threshold:g}.{cure}"
-        )
+        if peak >= threshold:
+            return (
+                f"Nothing {where} affords {query.action}: the heat passes {threshold:g} only in specks.{cure}"
+            )
+        why = f"the heatmap peaks at {peak:.2f}, and a region needs {threshold:g}"
+        return f"Nothing {where} affords {query.action}: {why}.{cure}"
 
 
-@cache
-def _shared_finder(device: str) -> "ObjectFinder":
-    """One for the process, used under `_FINDING`. Its networks take gigabytes, and outlive a change of model."""
-    from hag_model.perception.naming import ObjectFinder
-
-    return ObjectFinder(device)
-
-
-def _why_no_object(query: Query) -> str:
-    if query.at is None:
-        return f"There is no {query.object.strip()} in view. Try other words, or point at it."
-    return f"There is no object at {query.at[0]:g},{query.at[1]:g}, or it has been lost from view. Point at it again."
+def _height_in_pile(scene: Scene, track: Track, limit: int = 5) -> int:
+    under = filter(None, map(scene.track, track.rests_on if limit else ()))
+    return max((1 + _height_in_pile(scene, one, limit - 1) for one in under), default=0)
 
 
 def _why_no_pose(candidates: Sequence[Candidate], frame: Frame) -> str:
     """Each reason once. The frame's source knows best why depth or intrinsics are lacking."""
-    lacking = (Reason.NO_DEPTH, Reason.NO_INTRINSICS) if frame.why_no_geometry else ()
-    reasons = dict.fromkeys(candidate.reason for candidate in candidates if candidate.reason)
-    return " ".join(frame.why_no_geometry if reason in lacking else reason.message for reason in reasons)
+
+    def in_words(candidate: Candidate, reason: Reason) -> str:
+        if candidate.under:
+            upper = " and ".join(map(str, candidate.under))
+            return f"Object {candidate.object_id} is under object {upper}, which must be taken first."
+        return (
+            frame.why_no_geometry
+            if frame.why_no_geometry and reason in (Reason.NO_DEPTH, Reason.NO_INTRINSICS)
+            else reason.message
+        )
+
+    return " ".join(dict.fromkeys(in_words(one, one.reason) for one in candidates if one.reason))

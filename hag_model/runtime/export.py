@@ -9,8 +9,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from hag_model.core.storage import atomic_write
-from hag_model.media.heatmap import MASK_LEVEL
 from hag_model.media.image import resize_steps
+from hag_model.media.masks import MASK_LEVEL
 from hag_model.models.model_file import PEOPLE, ModelFile, read_model
 from hag_model.runtime.grounder import PERSON_THRESHOLD, ROBOT_THRESHOLD
 from hag_model.runtime.live_engine import live_recipes

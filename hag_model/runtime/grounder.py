@@ -1,7 +1,9 @@
 """An image and actions in, heatmaps out, whichever model the file holds."""
 
+import itertools
 import threading
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
@@ -17,6 +19,7 @@ from hag_model.runtime.devices import pick_device
 from hag_model.runtime.live_engine import LiveEngine, Prediction
 
 PERSON_THRESHOLD, ROBOT_THRESHOLD = 0.25, 0.25  # a miss costs more than a lost grasp
+_SERIALS = itertools.count()
 
 
 class Engine(Protocol):
@@ -30,6 +33,7 @@ class Grounder:
 
     def __init__(self, spec: ModelSpec, engine: Engine) -> None:
         self.spec = spec
+        self.serial = next(_SERIALS)  # tells its results from those of a model that it replaces
         self._engine = engine
         self._lock = threading.Lock()
 
@@ -54,6 +58,11 @@ class Grounder:
         """Where and how it runs, such as `cpu (OpenVINO, int8)`."""
         return self._engine.device
 
+    @property
+    def device_name(self) -> str:
+        """As `load` takes it."""
+        return self.device.partition(" ")[0]
+
     def action(self, name: str) -> Action:
         return self.spec.actions[action_index(name, self.actions)]
 
@@ -72,8 +81,7 @@ class Grounder:
         window = roi_window(roi, rgb.shape[1], rgb.shape[0])
         if rgb[window].shape != rgb.shape:
             bodies = _pasted(bodies, self._predict(rgb, [], None)[1], window, rgb.shape)
-        hands, people, robots = bodies
-        keep_out = KeepOut(np.maximum(hands, people) > PERSON_THRESHOLD, robots > ROBOT_THRESHOLD)
+        keep_out = keep_out_of(bodies)
         return {name: Heatmap.of(heat, keep_out) for name, heat in maps.items()}
 
     def raw_heatmaps(
@@ -81,6 +89,13 @@ class Grounder:
     ) -> dict[str, np.ndarray]:
         """The model's own maps, which may be hot on people. They are for scoring it, never for a robot."""
         return self._predict(rgb, actions, roi)[0]
+
+    def predict(self, rgb: np.ndarray, actions: Sequence[str]) -> Prediction:
+        """One pass, with every map at the network's own size."""
+        indices = [action_index(name, self.actions) for name in actions]
+        with self._lock:
+            prediction = self._engine.predict(rgb, indices)
+            return replace(prediction, shared_features=prediction.shared_features.copy())
 
     def _predict(
         self, rgb: np.ndarray, actions: Sequence[str] | None, roi: Roi | None
@@ -98,6 +113,11 @@ class Grounder:
         for name, small in zip(names, prediction.heat, strict=False):
             cv2.resize(small, region.shape[1::-1], dst=maps[name][window], interpolation=cv2.INTER_LINEAR)
         return maps, prediction.bodies
+
+
+def keep_out_of(bodies: np.ndarray) -> KeepOut:
+    hands, people, robots = bodies
+    return KeepOut(np.maximum(hands, people) > PERSON_THRESHOLD, robots > ROBOT_THRESHOLD)
 
 
 def _pasted(

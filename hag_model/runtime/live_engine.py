@@ -1,12 +1,13 @@
 """A live model and the people model, on one pass of the backbone. With a warm cache, a CPU needs no torch."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from hag_model.models.live.architecture import Architecture, architecture_of, with_actions
 from hag_model.models.model_file import PEOPLE, ModelFile, ModelSpec, read_model
+from hag_model.models.objects.shapes import TAPS
 from hag_model.models.preprocessing import Preprocessing
 from hag_model.runtime.networks import Recipe, load_networks
 
@@ -19,9 +20,9 @@ class Prediction:
 
     heat: np.ndarray  # [actions, h, w]
     bodies: np.ndarray  # [3, h, w]: hands, people and robots
-    features: (
-        np.ndarray
-    )  # [rows, columns, channels] at the model's own taps; valid until the engine's next call
+    # [rows, columns, channels], valid until the engine's next call: at the model's own taps, and at the people model's
+    features: np.ndarray
+    shared_features: np.ndarray
 
 
 class LiveEngine:
@@ -43,8 +44,10 @@ class LiveEngine:
         pixels = self.preprocessing.resize(rgb)[None]
         (features,) = self._encoder(pixels)
         (maps,) = self._heads(features, pixels)
-        bodies = self._people.predict(rgb, []).bodies if self._people else maps[self._actions :].copy()
-        return Prediction(maps[list(actions)], bodies, _tapped(features[0], *self._taps))
+        heat, own = maps[list(actions)], _tapped(features[0], *self._taps)
+        if self._people:
+            return replace(self._people.predict(rgb, []), heat=heat, features=own)
+        return Prediction(heat, maps[self._actions :].copy(), own, _tapped(features[0], TAPS, self._taps[1]))
 
 
 def live_recipes(models: tuple[ModelFile, ...]) -> tuple[Recipe, Recipe]:

@@ -4,6 +4,7 @@ import os
 import pickle
 import subprocess
 import sys
+import threading
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -64,6 +65,17 @@ def load_networks(recipes: Sequence[Recipe], device: str) -> list[Network]:
     if None in networks:
         raise HagError(f"OpenVINO cannot load what it compiled into {recipes[0].path.parent}.")
     return [network for network in networks if network]
+
+
+class SharedNetwork:
+    """One that several threads may call. Its outputs are their own to keep."""
+
+    def __init__(self, recipe: Recipe, device: str) -> None:
+        (self._network,), self._lock = load_networks([recipe], device), threading.Lock()
+
+    def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
+        with self._lock:
+            return [output.copy() for output in self._network(*inputs)]
 
 
 def first_that_agrees(variants: Iterable[Variant], agrees: Callable[[Variant], bool]) -> Variant:

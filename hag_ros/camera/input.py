@@ -2,13 +2,15 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
-from hag_model.media.pairing import Pairer
+from hag_model.media.pairing import Capture, Pairer
+from hag_ros.camera.robot_mask import RobotMask
 from hag_ros.camera.transforms import Transforms
 from hag_ros.plumbing.subscription import MatchedSubscription
 
@@ -17,11 +19,17 @@ class CameraInput:
     """Feeds `pairer`, and calls `on_frame` whenever there may be a new frame."""
 
     def __init__(
-        self, node: Node, on_frame: Callable[[], None], settings: Callable[[], Any], queue: int
+        self,
+        node: Node,
+        on_frame: Callable[[], None],
+        settings: Callable[[], Any],
+        queue: int,
+        robot_mask: str = "",
     ) -> None:
         self.images = 0  # received so far
         self._on_frame, self._settings = on_frame, settings
         self.transforms = Transforms(node, on_frame)
+        self._robot = RobotMask(node, robot_mask)
         self._heard, self._wanted = time.monotonic(), False
         kinds = (Image, CompressedImage)
         self._colour = MatchedSubscription(node, "image", kinds, self._on_colour, queue)
@@ -33,6 +41,7 @@ class CameraInput:
     def refresh(self, wanted: bool) -> None:
         """Call a few times a second. camera_info is always followed, since it may be sent only once."""
         self._info.refresh()
+        self._robot.refresh()
         if wanted and not self._wanted:
             self._heard = time.monotonic()
         self._wanted = wanted
@@ -60,8 +69,13 @@ class CameraInput:
     def optical_axes(self, frame_id: str) -> np.ndarray:
         return self.transforms.optical_axes(frame_id, self._settings())
 
-    def pose_at(self, header: Any) -> np.ndarray | None:
-        return self.transforms.camera_pose(header, self._settings())
+    def placed(self, capture: Capture) -> Capture:
+        """With the robot's mask, and the camera's pose in `target_frame` if that is set."""
+        header, settings = capture.colour.header, self._settings()
+        pose = self.transforms.camera_pose(header, settings)
+        return replace(
+            capture, camera_pose=pose, pose_frame=settings.target_frame, robot_mask=self._robot.at(header)
+        )
 
     def _on_colour(self, message: Any) -> None:
         self.images += 1

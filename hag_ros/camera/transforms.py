@@ -1,4 +1,4 @@
-"""Where the camera's optical frame is, by TF. tf2 is needed only for a `target_frame`."""
+"""Where the camera's optical frame is, by TF or by the `camera_pose` topic."""
 
 from collections.abc import Callable
 from importlib.util import find_spec
@@ -6,13 +6,16 @@ from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field
+from rclpy.clock import JumpThreshold
+from rclpy.duration import Duration
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.time import Time
 
 from hag_model.core.errors import HagError
 from hag_model.core.settings import Settings
-from hag_ros.messages.candidates import to_matrix
+from hag_ros.camera.poses import CameraPoses
+from hag_ros.messages.candidates import to_transform
 
 # REP 103: a body frame has x ahead, y left and z up; an optical frame has x right, y down and z ahead.
 BODY_FROM_OPTICAL = np.array([[0.0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
@@ -36,6 +39,11 @@ class Transforms:
         self._on_moved = on_moved
         self._static: dict[str, tuple[str, np.ndarray]] = {}  # child -> its parent, and its pose there
         self._node, self._buffer, self._following = node, None, False
+        self._poses = CameraPoses(node, on_moved)
+        backwards = JumpThreshold(
+            min_forward=None, min_backward=Duration(nanoseconds=-1), on_clock_change=True
+        )
+        self._jump = node.get_clock().create_jump_callback(backwards, post_callback=lambda _: self.forget())
         if HAS_TF:
             from tf2_msgs.msg import TFMessage
             from tf2_ros import Buffer
@@ -44,11 +52,7 @@ class Transforms:
             node.create_subscription(TFMessage, "/tf_static", self._on_static, LATCHED_TF)
 
     def follow(self) -> None:
-        if not HAS_TF:
-            raise HagError(
-                "target_frame needs tf2_ros. Install ros-$ROS_DISTRO-tf2-ros-py, or leave target_frame empty."
-            )
-        if not self._following:
+        if HAS_TF and not self._following:
             from tf2_msgs.msg import TFMessage
 
             self._following = True
@@ -75,7 +79,10 @@ class Transforms:
         if target == source:
             return np.eye(4)
         if self._buffer is None:
-            raise HagError(f"There is no tf2_ros to place {source} in {target}.")
+            raise HagError(
+                f"Nothing places {source!r} in {target!r}. Install ros-$ROS_DISTRO-tf2-ros-py, "
+                f"or publish the optical frame's pose on {self._poses.topic}."
+            )
         from tf2_ros import TransformException
 
         try:
@@ -86,7 +93,7 @@ class Transforms:
             raise HagError(
                 f"TF does not place {source!r} in {target!r} at the image's stamp: {' '.join(str(error).split())}"
             ) from None
-        return to_matrix(found.translation, found.rotation)
+        return to_transform(found.translation, found.rotation).matrix
 
     def camera_pose(self, header: Any, settings: FrameSettings) -> np.ndarray | None:
         """The optical frame in `target_frame`, if that is set, when the image with this header was taken."""
@@ -94,6 +101,8 @@ class Transforms:
             return None
         if not (header.stamp.sec or header.stamp.nanosec):  # TF would take it to mean the latest
             raise HagError("The image has a zero stamp, so TF cannot say where the camera was. Stamp it.")
+        if self._poses.are_in(settings.target_frame):
+            return self._poses.at(header)
         return self.lookup(settings.target_frame, header.frame_id, header.stamp) @ self.optical_axes(
             header.frame_id, settings
         )
@@ -106,7 +115,7 @@ class Transforms:
     def _on_static(self, message: Any) -> None:
         assert self._buffer
         for link in message.transforms:
-            pose = to_matrix(link.transform.translation, link.transform.rotation)
+            pose = to_transform(link.transform.translation, link.transform.rotation).matrix
             self._static[link.child_frame_id.lstrip("/")] = (link.header.frame_id.lstrip("/"), pose)
             self._buffer.set_transform_static(link, "tf_static")
 

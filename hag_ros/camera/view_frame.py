@@ -7,6 +7,7 @@ from geometry_msgs.msg import Transform, TransformStamped, Vector3
 from rclpy.node import Node
 from std_msgs.msg import Header
 
+from hag_model.geometry.transform import Transform as Rigid
 from hag_ros.camera.transforms import HAS_TF, LATCHED_TF
 from hag_ros.messages.candidates import named, to_pose
 
@@ -36,5 +37,5 @@ class ViewFrame:
             self._sent, pose = (frame_id, optical_axes.tobytes()), optical_axes @ view_in_optical()
             shift = Vector3(**named("xyz", pose[:3, 3]))
             link = TransformStamped(header=Header(frame_id=frame_id.lstrip("/")), child_frame_id=self._name)
-            link.transform = Transform(translation=shift, rotation=to_pose(pose).orientation)
+            link.transform = Transform(translation=shift, rotation=to_pose(Rigid(pose)).orientation)
             self._publisher.publish(self._message(transforms=[link]))

@@ -9,36 +9,41 @@ from geometry_msgs.msg import Vector3
 from pydantic import Field, model_validator
 from scipy.spatial.transform import Rotation
 
+from hag_model.core.settings import Settings
+from hag_model.geometry.transform import Transform
 from hag_model.grasping import GraspSettings
-from hag_ros.messages.candidates import named, to_matrix, to_pose
+from hag_ros.messages.candidates import named, to_pose, to_transform, xyz
 from hag_ros.msg import GraspCandidate, GraspCandidateArray
 
-_HALF_TURN = np.diag(
-    [-1.0, -1, 1, 1]
-)  # about the approach: the same grasp, which an arm may reach more easily
+_HALF_TURN = Transform(
+    np.diag([-1.0, -1, 1, 1])
+)  # about the approach: the same grasp, which may be easier to reach
 
-# The joints and parent links are those of franka_description's and robotiq_description's URDFs.
+# As in franka_description's, moveit_resources' and robotiq_description's URDFs. A second finger's joint only mimics.
 _MOUNTS: dict[str, dict[str, Any]] = {
     "default": {},
     "franka_hand": {
+        "parent_link": "{prefix}link8",
         "tool_offset": (0, 0, 0.1123, 0, 0, -45),
-        "finger_joints": ("panda_finger_joint1", "panda_finger_joint2"),
+        "finger_joints": ("{prefix}finger_joint1",),
         "joint_range": (0, 0.04),
     },
     "robotiq_2f85": {
-        "tool_offset": (0, 0, 0.1735, 0, 0, 90),
-        "finger_joints": ("robotiq_85_left_knuckle_joint",),
+        "parent_link": "{prefix}robotiq_85_base_link",
+        "tool_offset": (0, 0, 0.1629, 0, 0, 90),
+        "finger_joints": ("{prefix}robotiq_85_left_knuckle_joint",),
         "joint_range": (0.7929, 0),
     },
 }
 
 
-class MoveItSettings(GraspSettings):
-    """Those that are left empty are the `gripper`'s."""
+class MountSettings(Settings):
+    """Those that are left empty are the gripper's."""
 
+    parent_link: str = Field("", description="The link that a grasp's pose is given for")
     tool_offset: tuple[float, ...] = Field(
         (),
-        description="The grasp frame in the end effector's parent link: x, y, z in m, then roll, pitch, yaw in degrees",
+        description="The grasp frame in that link: x, y, z in m, then roll, pitch, yaw in degrees",
     )
     finger_joints: tuple[str, ...] = Field((), description="The joints of the postures")
     joint_range: tuple[float, ...] = Field(
@@ -46,10 +51,29 @@ class MoveItSettings(GraspSettings):
     )
     retreat_distance: float = Field(0.1, gt=0, description="How far to move after closing, m")
 
+    grip_effort: float = Field(
+        40.0, gt=0, description="The effort of the closed posture: N, for a Franka's fingers"
+    )
+
+
+class MoveItSettings(MountSettings, GraspSettings):
+    joint_names: tuple[str, ...] = ()  # the robot's, which tell a panda_ from an fr3_
+
     @model_validator(mode="before")
     @classmethod
     def _mount_the_gripper(cls, values: Any) -> Any:
-        mount = _MOUNTS.get(values.get("gripper", "default"), {})
+        if not (mount := dict(_MOUNTS.get(values.get("gripper", "default"), {}))):
+            return values
+        joint, usual = (
+            mount["finger_joints"][0].format(prefix=""),
+            "panda_" * (values["gripper"] == "franka_hand"),
+        )
+        names = values.get("joint_names", ())
+        prefix = next((name.removesuffix(joint) for name in names if name.endswith(joint)), usual)
+        mount |= {
+            "parent_link": mount["parent_link"].format(prefix=prefix),
+            "finger_joints": (prefix + joint,),
+        }
         return values | {name: value for name, value in mount.items() if not values.get(name)}
 
     @model_validator(mode="after")
@@ -65,7 +89,7 @@ class MoveItSettings(GraspSettings):
 class LinkGrasp:
     """A grasp as an arm sees it, in the result's frame."""
 
-    pose: np.ndarray  # [4, 4] of the end effector's parent link
+    pose: np.ndarray  # [4, 4] of `parent_link`
     approach: np.ndarray  # [3]
     retreat: np.ndarray  # [3]
     opened: float  # the finger joints' position on the approach
@@ -74,18 +98,20 @@ class LinkGrasp:
 
 def link_grasps(candidate: GraspCandidate, settings: MoveItSettings) -> list[LinkGrasp]:
     """The two ways round in which the gripper makes a grasp."""
-    tool = np.eye(4)
-    tool[:3, 3], tool[:3, :3] = (
-        settings.tool_offset[:3],
-        Rotation.from_euler("xyz", settings.tool_offset[3:], degrees=True).as_matrix(),
+    turn = Rotation.from_euler("xyz", settings.tool_offset[3:], degrees=True).as_quat()
+    tool, grasp = (
+        Transform.of(settings.tool_offset[:3], turn),
+        to_transform(candidate.pose.position, candidate.pose.orientation),
     )
-    grasp, direction = to_matrix(candidate.pose.position, candidate.pose.orientation), candidate.direction
     opened = float(np.interp(candidate.width, (0, settings.gripper_opening), settings.joint_range))
-    retreat = np.array([direction.x, direction.y, direction.z])
-    return [
-        LinkGrasp(grasp @ turn @ np.linalg.inv(tool), grasp[:3, 2], retreat, opened, settings.joint_range[0])
-        for turn in (np.eye(4), _HALF_TURN)
-    ]
+    approach, retreat = grasp.rotation[:, 2], np.array(xyz(candidate.direction))
+    poses = (grasp @ turn @ tool.inverse for turn in (Transform(), _HALF_TURN))
+    return [LinkGrasp(pose.matrix, approach, retreat, opened, settings.joint_range[0]) for pose in poses]
+
+
+def collision_id(number: int) -> str:
+    """An object's or a support's name in the planning scene."""
+    return f"hag_{number}"
 
 
 def to_moveit(result: GraspCandidateArray, settings: MoveItSettings) -> list[Any]:
@@ -93,9 +119,11 @@ def to_moveit(result: GraspCandidateArray, settings: MoveItSettings) -> list[Any
     from moveit_msgs.msg import Grasp
     from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-    def posture(position: float) -> Any:
+    def posture(position: float, effort: float) -> Any:
         point = JointTrajectoryPoint(
-            positions=[float(position)] * len(settings.finger_joints), time_from_start=Duration(sec=1)
+            positions=[float(position)] * len(settings.finger_joints),
+            effort=[effort] * len(settings.finger_joints),
+            time_from_start=Duration(sec=1),
         )
         return JointTrajectory(joint_names=list(settings.finger_joints), points=[point])
 
@@ -105,8 +133,9 @@ def to_moveit(result: GraspCandidateArray, settings: MoveItSettings) -> list[Any
             grasp = Grasp(
                 id=f"object{candidate.object_id}_grasp{len(grasps)}", grasp_quality=float(candidate.score)
             )
-            grasp.pre_grasp_posture, grasp.grasp_posture = posture(link.opened), posture(link.closed)
-            grasp.grasp_pose.header, grasp.grasp_pose.pose = result.header, to_pose(link.pose)
+            grasp.pre_grasp_posture = posture(link.opened, settings.grip_effort)
+            grasp.grasp_posture = posture(link.closed, settings.grip_effort)
+            grasp.grasp_pose.header, grasp.grasp_pose.pose = result.header, to_pose(Transform(link.pose))
             for move, direction, distance in (
                 (grasp.pre_grasp_approach, link.approach, settings.approach_distance),
                 (grasp.post_grasp_retreat, link.retreat, settings.retreat_distance),
@@ -117,5 +146,6 @@ def to_moveit(result: GraspCandidateArray, settings: MoveItSettings) -> list[Any
                     Vector3(**named("xyz", direction)),
                 )
                 move.desired_distance, move.min_distance = distance, 0.8 * distance
+            grasp.allowed_touch_objects = [collision_id(candidate.object_id)]
             grasps.append(grasp)
     return grasps

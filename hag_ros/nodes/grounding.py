@@ -11,6 +11,7 @@ from rclpy.task import Future
 
 from hag_model.core.errors import HagError
 from hag_model.grasping import GraspSettings
+from hag_model.pipeline import Status
 from hag_ros.camera.input import CameraInput
 from hag_ros.camera.transforms import FrameSettings
 from hag_ros.messages.candidates import query_of
@@ -24,7 +25,7 @@ from hag_ros.requests.dispatcher import Dispatcher
 from hag_ros.requests.find_grasps import FindGraspsServer
 from hag_ros.requests.frames import DispatchSettings
 from hag_ros.requests.model_slot import MODEL_NICENESS, ModelSlot
-from hag_ros.requests.request import Mode, Request, Status
+from hag_ros.requests.request import Mode, Request, Stage
 from hag_ros.requests.results import Results
 from hag_ros.requests.teach import TeachServer
 from hag_ros.requests.topic import RequestTopic
@@ -38,6 +39,9 @@ class GroundingSettings(DispatchSettings, FrameSettings, GraspSettings):
     device: str = Field("auto", description="auto, cpu, cuda or cuda:N")
     action: str = Field("", description="A first request, to serve until another comes")
     object: str = Field("", description="The object of that first request, in plain words")
+    robot_mask: str = Field(
+        "", description="An image file, or an Image topic, that marks the robot's own pixels"
+    )
     autostart: bool = Field(True, description="Configure and activate without a lifecycle manager")
 
 
@@ -45,12 +49,17 @@ class GroundingNode(ManagedNode):
     def __init__(self) -> None:
         super().__init__("grounding_node")
         self._tunables = Parameters(
-            self, GroundingSettings, ("device", "action", "object", "autostart"), self._on_change
+            self,
+            GroundingSettings,
+            ("device", "action", "object", "robot_mask", "autostart"),
+            self._on_change,
         )
         self._restoring_name = False
         self._health = health.Health(self)
         self._model = ModelSlot(self, self._settings, self._on_model_switched)
-        self._camera = CameraInput(self, lambda: self._dispatcher.dispatch(), self._settings, queue=3)
+        self._camera = CameraInput(
+            self, lambda: self._dispatcher.dispatch(), self._settings, 3, self._settings().robot_mask
+        )
         self._on_change(self._settings(), ())
         workers = (Worker(self, MODEL_NICENESS), Worker(self))
         self._dispatcher = Dispatcher(self._camera, self._model, workers, self._health, self._settings)
@@ -59,6 +68,7 @@ class GroundingNode(ManagedNode):
         self._teaching = TeachServer(self, self._camera, self._dispatcher, self._model)
         self._requests = RequestTopic(self, self._on_request)
         self.create_service(Ground, "ground", self._on_call, callback_group=ReentrantCallbackGroup())
+        self._scene_request: Request | None = None
         tick(self, self._on_tick)
         self._on_request(ActionRequest(action=self._settings().action, object=self._settings().object))
         self._autostarting = self._settings().autostart
@@ -127,6 +137,7 @@ class GroundingNode(ManagedNode):
 
     def _on_tick(self) -> None:
         self._requests.refresh()
+        self._watch_scene()
         self._dispatcher.tick()
         self._goals.tick()
         if self._health.report_due:
@@ -134,10 +145,19 @@ class GroundingNode(ManagedNode):
             details = {
                 "model": self._model.name,
                 "device": pipeline.grounder.device if pipeline else "",
-                "action": standing.query.action if standing else "",
-                "object": standing.query.object if standing else "",
+                "action": standing.query.action if standing and standing.query else "",
+                "object": standing.query.object if standing and standing.query else "",
             }
             self._health.report(*self._condition(), self._camera.images, details)
+
+    def _watch_scene(self) -> None:
+        """The scene's topics are a request of their own, for as long as anyone listens."""
+        if self._results.scene_is_wanted and not self._scene_request:
+            self._scene_request = Request(None, Mode.GOAL, self._results.publish_scene)
+            self._dispatcher.call(self._scene_request)
+        elif self._scene_request and not self._results.scene_is_wanted:
+            self._dispatcher.end(self._scene_request)
+            self._scene_request = None
 
     def _condition(self) -> tuple[bytes, str]:
         """The worst thing that is true of the node now."""
@@ -156,5 +176,10 @@ class GroundingNode(ManagedNode):
         if not standing:
             return health.OK, f"Idle. Publish a request on {self.resolve_topic_name('action_request')}."
         if outcome is None:
-            return health.OK, "Working on the first frame." if standing.in_work else "Waiting for a frame."
+            return (
+                health.OK,
+                "Working on the first frame."
+                if standing.stage is Stage.INFERRING
+                else "Waiting for a frame.",
+            )
         return health.OK, outcome.message or "Running."

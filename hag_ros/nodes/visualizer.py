@@ -8,6 +8,7 @@ from contextlib import suppress
 import numpy as np
 from pydantic import Field
 from rclpy.node import Node
+from rclpy.subscription import Subscription
 from sensor_msgs.msg import CompressedImage, Image, PointCloud2
 from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
@@ -18,25 +19,26 @@ from hag_model.grasping import GraspSettings
 from hag_model.media.frame import Frame
 from hag_model.media.messages import stamp_of
 from hag_model.media.pairing import Arrival, History, PairingSettings
-from hag_model.pipeline.records import describe_query
+from hag_model.pipeline.records import Status, describe_query
 from hag_ros.camera.input import CameraInput
 from hag_ros.camera.transforms import FrameSettings
 from hag_ros.camera.view_frame import ViewFrame
-from hag_ros.messages.candidates import from_message, from_polygon, to_matrix
+from hag_ros.messages.candidates import from_gripper, from_message, from_polygon, to_transform
 from hag_ros.messages.images import compress_image, encode_image
-from hag_ros.messages.rviz import affordance_cloud, gripper_markers, workspace_marker
-from hag_ros.msg import ActionList
+from hag_ros.messages.rviz import affordance_cloud, scene_markers, workspace_marker
+from hag_ros.msg import ActionList, ObjectArray
 from hag_ros.msg import GraspCandidateArray as Result
 from hag_ros.plumbing.parameters import Parameters
 from hag_ros.plumbing.subscription import LATCHED, MatchedSubscription
 from hag_ros.plumbing.worker import tick
 from hag_ros.requests.clicks import Clicks
-from hag_ros.requests.request import Status
 
 _IDLE_RATE = 5.0  # pictures a second, while there is no answer to show
 
 
-class VisualizerSettings(PairingSettings, FrameSettings, GraspSettings):
+class VisualizerSettings(PairingSettings, FrameSettings):
+    depth_scale: float = GraspSettings.model_fields["depth_scale"]  # type: ignore[assignment]
+    workspace: tuple[float, ...] = GraspSettings.model_fields["workspace"]  # type: ignore[assignment]
     marker_lifetime: float = Field(2.0, gt=0, le=3600, description="How long an answer stays in view, s")
     view_frame: str = Field("hag_view", description="The name of a frame on the camera, for RViz to fix on")
     max_rate: float = Field(10.0, gt=0, description="The most pictures that are drawn a second")
@@ -55,6 +57,8 @@ class VisualizerNode(Node):
         self._view, self._heatmaps = ViewFrame(self, self._settings().view_frame), History()
         self._clicks = Clicks(self, self._camera, self._action_to_click, lambda: self._settings().depth_scale)
         self._heatmap_topic = MatchedSubscription(self, "heatmap", [Image], self._on_heatmap, depth=2)
+        self._scenes: deque[tuple[float, ObjectArray]] = deque(maxlen=30)  # with when each came
+        self._scene_topic: Subscription | None = None
         self._undrawn: deque[Result] = deque(maxlen=4)
         self._unmarked: Result | None = None
         self._actions, self._last_action = ActionList(), ""
@@ -79,9 +83,31 @@ class VisualizerNode(Node):
         wanted = self._wants_pictures()
         self._camera.refresh(self._clicks.expected() or wanted)
         self._heatmap_topic.refresh(wanted)
-        if not self._unmarked and self._settings().workspace and self._markers.get_subscription_count():
-            self._markers.publish(self._with_workspace(MarkerArray()))
+        marked, settings = self._markers.get_subscription_count(), self._settings()
+        if (wanted or marked) and not self._scene_topic:
+            self._scene_topic = self.create_subscription(ObjectArray, "objects", self._on_scene, 2)
+        elif self._scene_topic and not (wanted or marked):  # the grounding node then stops listing them
+            self.destroy_subscription(self._scene_topic)
+            self._scene_topic = None
+        if marked and time.monotonic() - self._answered > settings.marker_lifetime:
+            self._markers.publish(
+                self._with_workspace(scene_markers(None, self._scene_at(None), settings.marker_lifetime))
+            )
         self._draw()
+
+    def _on_scene(self, message: ObjectArray) -> None:
+        self._scenes.append((time.monotonic(), message))
+
+    def _scene_at(self, header: Header | None) -> ObjectArray | None:
+        """The one that is nearest to that stamp, or the newest."""
+        fresh = [
+            one for came, one in self._scenes if time.monotonic() - came < self._settings().marker_lifetime
+        ]
+        return min(
+            fresh[::-1],
+            key=lambda one: abs(stamp_of(one.header) - stamp_of(header)) if header else 0,
+            default=None,
+        )
 
     def _on_actions(self, message: ActionList) -> None:
         self._actions = message
@@ -99,9 +125,10 @@ class VisualizerNode(Node):
         now, settings = time.monotonic(), self._settings()
         if self._unmarked and now - self._marked >= 1 / settings.max_rate:
             if self._markers.get_subscription_count():
-                self._markers.publish(
-                    self._with_workspace(gripper_markers(self._unmarked, settings, settings.marker_lifetime))
+                markers = scene_markers(
+                    self._unmarked, self._scene_at(self._unmarked.header), settings.marker_lifetime
                 )
+                self._markers.publish(self._with_workspace(markers))
             self._unmarked, self._marked = None, now
         if now - self._drawn < 1 / settings.max_rate or not self._wants_pictures():
             return
@@ -147,11 +174,15 @@ class VisualizerNode(Node):
         if heatmap and (heatmap.height, heatmap.width) == heat.shape:
             heat += np.frombuffer(heatmap.data, np.uint8).reshape(heat.shape) / np.float32(255)
         if self._overlay.get_subscription_count() or self._compressed.get_subscription_count():
-            to_optical = np.linalg.inv(to_matrix(result.camera_pose.position, result.camera_pose.orientation))
+            to_optical = to_transform(
+                result.camera_pose.position, result.camera_pose.orientation
+            ).inverse.matrix
             candidates = [from_message(one).transformed(to_optical) for one in result.candidates]
             people = [from_polygon(polygon) for polygon in result.people]
+            scene, gripper = self._scene_at(header), GraspSettings(**from_gripper(result.gripper))
+            objects = {one.id: from_polygon(one.outline) for one in scene.objects} if scene else {}
             overlay = draw_overlay(
-                frame.rgb, heat, candidates, frame.intrinsics, self._settings(), label, people
+                frame.rgb, heat, candidates, frame.intrinsics, gripper, label, people, objects
             )
             for topic, encode in ((self._overlay, encode_image), (self._compressed, compress_image)):
                 if topic.get_subscription_count():
@@ -170,9 +201,11 @@ class VisualizerNode(Node):
 
     def _with_workspace(self, array: MarkerArray) -> MarkerArray:
         settings, info = self._settings(), self._camera.pairer.info
-        if settings.workspace and settings.target_frame:
+        if len(settings.workspace) != 6:
+            return array
+        if settings.target_frame:
             array.markers.append(workspace_marker(settings.target_frame, np.eye(4), settings.workspace))
-        elif settings.workspace and info:
+        elif info:
             frame_id = info.header.frame_id
             array.markers.append(
                 workspace_marker(frame_id, self._camera.optical_axes(frame_id), settings.workspace)

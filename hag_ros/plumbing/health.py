@@ -22,7 +22,7 @@ class Health:
         )
         self._latencies: deque[float] = deque(maxlen=30)
         self._logged: dict[object, float] = {}
-        self._results = self._looks = self._bad_frames = 0
+        self._results = self._inferences = self._bad_frames = 0
         self._last_bad_frame = ""
 
     def count(self, latency: float, bad_frame: str = "") -> None:
@@ -33,8 +33,8 @@ class Health:
             self._results += 1
             self._latencies.append(latency)
 
-    def count_look(self) -> None:
-        self._looks += 1
+    def count_inference(self) -> None:
+        self._inferences += 1
 
     def warn(self, kind: object, message: str) -> None:
         """Log it, unless this kind of problem was logged a moment ago."""
@@ -50,12 +50,12 @@ class Health:
     def report(self, level: bytes, message: str, images: int, details: dict[str, str]) -> None:
         """`images` counts all that the camera has sent."""
         now = time.monotonic()
-        then, images_then, results_then, looks_then = self._counts[0]
-        self._counts.append((now, images, self._results, self._looks))
+        then, images_then, results_then, inferences_then = self._counts[0]
+        self._counts.append((now, images, self._results, self._inferences))
         values = details | {
             "camera_hz": f"{(images - images_then) / (now - then):.1f}",
             "result_hz": f"{(self._results - results_then) / (now - then):.1f}",
-            "model_hz": f"{(self._looks - looks_then) / (now - then):.1f}",
+            "model_hz": f"{(self._inferences - inferences_then) / (now - then):.1f}",
             "latency_ms": f"{1000 * statistics.median(self._latencies):.0f}" if self._latencies else "",
             "frames_skipped": str(max(0, images - self._results - self._bad_frames)),
             "bad_frames": str(self._bad_frames),

@@ -10,7 +10,6 @@ from rclpy.publisher import Publisher
 from hag_model.core.errors import HagError
 from hag_model.media.depth import depth_in_metres
 from hag_ros.camera.input import CameraInput
-from hag_ros.camera.transforms import HAS_TF
 from hag_ros.msg import ActionRequest
 
 _TOPIC = "/clicked_point"
@@ -32,8 +31,7 @@ class Clicks:
         possible = self._node.count_publishers(self._subscription.topic_name) > 0
         if possible and not self._requests:
             self._requests = self._node.create_publisher(ActionRequest, "action_request", 1)
-            if HAS_TF:
-                self._camera.transforms.follow()
+            self._camera.transforms.follow()
         return possible
 
     def _on_click(self, click: PointStamped) -> None:

@@ -1,29 +1,33 @@
-"""Matching requests with the newest frames, so that each is answered, or told why not, by a deadline.
+"""Answering requests from one tracked scene, so that each is answered, or told why not, by a deadline.
 
 It runs on one thread, reads time from the clock that it is given, and imports nothing of ROS.
 """
 
+import math
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from hag_model.core.actions import action_index
 from hag_model.core.errors import HagError, RoiError, UnknownActionError
 from hag_model.media.pairing import Capture
-from hag_model.pipeline import Look, Pipeline, Stream
-from hag_model.pipeline.stream import PendingLook
-from hag_ros.requests.frames import Camera, DispatchSettings, frame_for
-from hag_ros.requests.request import Mode, Outcome, Request, Status
+from hag_model.pipeline import Pipeline, Query, Status, Stream
+from hag_model.pipeline.choosing import check_in_image
+from hag_model.scene import Scene
+from hag_ros.requests.frames import Camera, DispatchSettings, FrameQueue
+from hag_ros.requests.request import Mode, Outcome, Request, Stage
 
 _MAX_CALLS = 32
 _LINGER_SECONDS = 3.0  # without a request, after which images are no longer received
 _REFUSAL_SECONDS = 1.0  # between repeats of the reason why an open request has no answer
-_REST, _MAX_REST = 2.0, 0.25  # between two looks at a moving scene: times the last one's length, and seconds
-_STILL_SECONDS = 10.0  # between two looks at a still one
+_REST, _MAX_REST = (
+    2.0,
+    0.25,
+)  # between two inferences on a moving scene: times the last one's length, and seconds
 _PASSING = (Status.NO_FRAME, Status.BAD_FRAME, Status.BUSY)  # these leave a `once` request open
 
 
@@ -43,11 +47,16 @@ class Worker(Protocol):
 class Log(Protocol):
     def warn(self, kind: object, message: str) -> None: ...
     def count(self, latency: float, bad_frame: str = "") -> None: ...
-    def count_look(self) -> None: ...
+    def count_inference(self) -> None: ...
+
+
+class Correction(NamedTuple):
+    before: Scene
+    after: Scene
 
 
 class Dispatcher:
-    """`workers` are two threads: the model looks on the first, while the second follows and plans each frame."""
+    """`workers` are two threads: the networks run on the first, while the second tracks and answers each frame."""
 
     def __init__(
         self,
@@ -69,9 +78,12 @@ class Dispatcher:
             settings,
             clock,
         )
-        self._looker, self._planner = workers
-        self._calls: list[Request] = []
-        self._needed = clock()
+        self._inferrer, self._tracker = workers
+        self._frames, self._calls = FrameQueue(camera), list[Request]()
+        self._stream: Stream | None = None
+        self._capture: Capture | None = None  # the newest frame that the stream has
+        self._correction: Correction | None = None  # made by the first worker, and waiting for the second
+        self._needed, self._rested = clock(), -math.inf
 
     def set_active(self, active: bool) -> None:
         self.active, self._needed = active, self._clock()
@@ -89,12 +101,17 @@ class Dispatcher:
     def call(self, request: Request) -> None:
         request.made = self._clock()
         self._calls.append(request)
-        if len(self._calls) > _MAX_CALLS:
+        if len(self._calls) > _MAX_CALLS and request.query:
             request.mode = Mode.CALL
             self._tell(
                 request, Outcome(Status.BUSY, f"{_MAX_CALLS} calls are waiting already. Call less often.")
             )
         self.tick()
+
+    def end(self, request: Request) -> None:
+        """Stop answering a goal."""
+        if request in self._calls:
+            self._calls.remove(request)
 
     def tick(self) -> None:
         """Call a few times a second."""
@@ -107,7 +124,7 @@ class Dispatcher:
         self.dispatch()
         for request in self._waiting() if self.active or self._model.switching else ():
             silent = min(now - request.made, camera.silence) > settings.frame_timeout
-            if silent and not request.in_work and self._is_known(request):
+            if silent and request.stage is not Stage.INFERRING and self._is_known(request):
                 self._tell(request, Outcome(Status.NO_FRAME, camera.why_silent()))
             elif (waited := now - max(request.made, request.answered)) > settings.answer_timeout:
                 why = "The model is still loading" if self._model.switching else "The model is busy"
@@ -115,13 +132,8 @@ class Dispatcher:
                     request, Outcome(Status.BUSY, f"{why}, and has given no answer for {waited:.0f} s.")
                 )
 
-    def end(self, request: Request) -> None:
-        """Stop answering a goal."""
-        if request in self._calls:
-            self._calls.remove(request)
-
     def dispatch(self) -> None:
-        """Give each free worker a job, for the request that has waited longest."""
+        """Give each free worker a job."""
         pipeline = self._model.pipeline
         if not (self.active and pipeline):
             for call in () if self._model.switching else list(self._calls):
@@ -129,80 +141,95 @@ class Dispatcher:
                     call, Outcome(Status.INACTIVE, "The node is not active. Configure and activate it.")
                 )
             return
-        idle = [request for request in self._waiting() if self._is_known(request) and not request.following]
-        for request in idle:
-            if not (request.stream and request.stream.pipeline is pipeline):
-                request.stream, request.capture, request.look_is_new = (
-                    Stream(pipeline, request.query),
-                    None,
-                    False,
-                )
-        for request in sorted(idle, key=lambda request: request.looked):
-            if not self._looker.jobs and self._wants_look(request):
-                self._start_look(request)
-        for request in idle:
-            if not self._planner.jobs:
-                self._start_following(request, pipeline)
+        self._stream = stream = self._stream or Stream(pipeline)
+        if not (requests := [one for one in self._waiting() if self._is_known(one)]):
+            return
+        if not (self._inferrer.jobs or self._correction or self._tracker.jobs):
+            self._start_inference(stream, pipeline, requests)
+        if not self._tracker.jobs:
+            stream.pipeline = pipeline
+            self._start_tracking(stream, [one for one in requests if one in self._waiting()])
 
-    def _wants_look(self, request: Request) -> bool:
-        """While things move, the model rests between looks, which leaves a core for following."""
-        stream, rested = request.stream, self._clock() - request.looked
-        if not (stream and request.capture) or request.looking or request.look_is_new:
-            return False
-        if not request.settled:
-            return True
-        if self._clock() - request.capture.arrived > self._settings().max_frame_age:
-            return False
-        return rested >= (
-            min(_REST * request.look_seconds, _MAX_REST) if stream.has_moved else _STILL_SECONDS
-        )
+    def _start_inference(self, stream: Stream, pipeline: Pipeline, requests: list[Request]) -> None:
+        """While things move, the networks rest between keyframes, which leaves a core for tracking."""
+        scene, capture, now = stream.scene, self._capture, self._clock()
+        if not (scene and capture) or now - capture.arrived > self._settings().max_frame_age:
+            return
+        ready = (one for one in requests if one.made < capture.arrived and self._is_in_image(one, scene))
+        requests = [
+            one
+            for one in ready
+            if one.stage is not Stage.NEW or now - one.refused >= _REFUSAL_SECONDS or one.settled_on is None
+        ]
+        urgent = any(one.stage is Stage.NEW for one in requests) or scene.has_unseen
+        if requests and (urgent or (not scene.observed and now >= self._rested)):
+            for request in requests:
+                request.stage = Stage.INFERRING if request.stage is Stage.NEW else request.stage
+            job = partial(_infer, pipeline, scene, [one.query for one in requests if one.query])
+            self._inferrer.start(job, partial(self._inferred, requests, scene, capture, now))
 
-    def _start_look(self, request: Request) -> None:
-        assert request.stream
-        pending, request.looking = request.stream.begin_look(), True
-        job = partial(_look, request.stream, pending)
-        self._looker.start(job, partial(self._looked, request, request.stream, pending, self._clock()))
-
-    def _looked(
-        self, request: Request, stream: Stream, pending: PendingLook, began: float, done: Future[Any]
+    def _inferred(
+        self, requests: list[Request], before: Scene, capture: Capture, began: float, done: Future[Any]
     ) -> None:
-        request.looking, request.looked, request.look_seconds = False, self._clock(), self._clock() - began
-        self._log.count_look()
-        if request.stream is stream and request in self._waiting():
-            if isinstance(look := self._result(done), Outcome):
-                capture, request.capture, request.answered = request.capture, None, self._clock()
-                self._tell(request, replace(look, capture=capture))
-            else:
-                pending.look, request.look_is_new = look, True
+        now, result = self._clock(), self._result(done)
+        self._rested = now + min(_REST * (now - began), _MAX_REST)
+        self._log.count_inference()
+        if isinstance(result, Outcome):  # what served the others before is likely not at fault
+            for request in [one for one in requests if one.stage is Stage.INFERRING] or requests:
+                request.stage, request.answered, request.settled_on = Stage.NEW, now, capture
+                self._tell(request, replace(result, capture=capture))
+        else:
+            self._correction, pinned = Correction(before, result[0]), iter(result[1])
+            for request in requests:
+                request.query, request.stage = request.query and next(pinned), Stage.TRACKING
         self.dispatch()
 
-    def _start_following(self, request: Request, pipeline: Pipeline) -> None:
-        """On a new frame; or on the last one again, if it has been waiting for the look that has just ended."""
-        capture = None
-        if request.is_continuous or not (request.looking or request.look_is_new):
-            needs_depth = pipeline.grounder.is_graspable(request.query.action)
-            capture = frame_for(request, self._camera, needs_depth, self._settings(), self._clock())
-        if capture:
-            request.served, request.capture, request.settled = capture.arrived, capture, False
-            request.paired = capture.arrived if capture.depth is not None else request.paired
-        elif not (request.look_is_new and request.capture and not request.settled):
-            return
-        assert request.stream and request.capture
-        request.following, request.look_is_new = True, False
-        job = partial(_follow, request.stream, capture)
-        self._planner.start(job, partial(self._followed, request, request.capture))
-
-    def _followed(self, request: Request, capture: Capture, done: Future[Any]) -> None:
-        request.following = False
-        if outcome := self._result(done):
-            self._log.count(
-                self._clock() - capture.arrived, outcome.message * (outcome.status == Status.BAD_FRAME)
+    def _start_tracking(self, stream: Stream, requests: list[Request]) -> None:
+        """On a new frame; or on the last one again, if it has been waiting for the inference that has just ended."""
+        since = min((one.made for one in requests), default=math.inf)
+        new, correction = self._frames.take(since, self._settings(), self._clock()), self._correction
+        if new or correction:
+            capture, self._correction = new or self._capture, None
+            asked = [
+                one
+                for one in requests
+                if capture and one.made < capture.arrived and one.settled_on is not capture
+            ]
+            queries = [one.query if one.stage is Stage.TRACKING else None for one in asked]
+            self._tracker.start(
+                partial(_track, stream, new, correction, queries),
+                partial(self._tracked, asked, queries, capture, bool(new)),
             )
-            request.settled = not (outcome.answer and outcome.answer.provisional)
-            if outcome.answer is None:
-                request.capture = None
-            if request in self._waiting():
-                request.answered = self._clock()
+
+    def _tracked(
+        self,
+        requests: list[Request],
+        queries: list[Query | None],
+        capture: Capture | None,
+        is_new: bool,
+        done: Future[Any],
+    ) -> None:
+        now, result = self._clock(), self._result(done)
+        failed = result if isinstance(result, Outcome) else None
+        self._capture = None if failed else capture
+        if capture and is_new:
+            self._log.count(
+                now - capture.arrived, failed.message if failed and failed.status is Status.BAD_FRAME else ""
+            )
+        for request, query, outcome in zip(
+            requests, queries, [failed] * len(requests) if failed else result, strict=True
+        ):
+            if request.query and not (query or failed):
+                continue  # it was not yet being tracked
+            if outcome is None:
+                request.stage = (
+                    Stage.NEW if request.stage is Stage.TRACKING and not self._correction else request.stage
+                )
+            else:
+                request.answered, request.settled_on = (
+                    now,
+                    None if outcome.answer and outcome.answer.provisional else capture,
+                )
                 self._tell(request, replace(outcome, capture=capture))
         self.dispatch()
 
@@ -214,24 +241,40 @@ class Dispatcher:
             return Outcome(Status.FAILED, f"Unexpected fault: {error!r}")
 
     def _waiting(self) -> list[Request]:
-        requests = [*self._calls, self.standing] if self.standing else self._calls
-        return sorted(requests, key=lambda request: request.needs_frame_after)
+        return [*self._calls, self.standing] if self.standing else list(self._calls)
 
     def _is_known(self, request: Request) -> bool:
         """Whether the model has the action. If not, the request is told, unless a model is on its way."""
         try:
-            action_index(
-                request.query.action, self._model.pipeline.grounder.actions if self._model.pipeline else ()
-            )
+            if request.query:
+                action_index(
+                    request.query.action, self._model.pipeline.actions if self._model.pipeline else ()
+                )
         except UnknownActionError as error:
             if not self._model.switching:
                 self._tell(request, Outcome(Status.UNKNOWN_ACTION, str(error)))
             return False
         return True
 
+    def _is_in_image(self, request: Request, scene: Scene) -> bool:
+        try:
+            if request.query:
+                check_in_image(scene, request.query)
+        except RoiError as error:
+            request.stage, request.answered = Stage.NEW, self._clock()
+            self._tell(request, Outcome(Status.INVALID_ROI, str(error), self._capture))
+            return False
+        return True
+
     def _tell(self, request: Request, outcome: Outcome) -> None:
         now, status = self._clock(), outcome.status
-        if outcome.message and not (outcome.answer and any(c.has_pose for c in outcome.answer.candidates)):
+        if request not in self._waiting():
+            return
+        if (
+            request.query
+            and outcome.message
+            and not (outcome.answer and any(c.has_pose for c in outcome.answer.candidates))
+        ):
             self._log.warn(status, outcome.message)
         if request.mode is Mode.CALL:
             if status != Status.BAD_FRAME or now - request.made > self._settings().frame_timeout:
@@ -240,30 +283,39 @@ class Dispatcher:
             return
         if request is self.standing:
             self.last_outcome = outcome
-        if outcome.answer is None:
-            ends = request.mode is Mode.ONCE and status not in _PASSING
+        ends = request.mode is Mode.ONCE and status not in _PASSING
+        if not (outcome.answer or outcome.scene):
             if now - request.refused < _REFUSAL_SECONDS and not ends:
                 return
             request.refused = now
-        if request.mode is Mode.ONCE and status not in _PASSING:
+        if ends:
             self.standing = None
         request.tell(outcome)
 
 
-def _look(stream: Stream, pending: PendingLook) -> Look | Outcome:
+def _infer(pipeline: Pipeline, scene: Scene, queries: Sequence[Query]) -> tuple[Scene, list[Query]] | Outcome:
     """A refusal is not raised: kept in a future, its traceback would hold on to the frame and the model."""
     try:
-        return stream.pipeline.look(pending.frame, [stream.query], [pending.followed])[0]
+        return pipeline.infer(scene, queries)
     except HagError as error:
-        return Outcome(Status.INVALID_ROI if isinstance(error, RoiError) else Status.FAILED, str(error))
+        return Outcome(Status.FAILED, str(error))
 
 
-def _follow(stream: Stream, capture: Capture | None) -> Outcome | None:
-    """None until the model has looked."""
+def _track(
+    stream: Stream, capture: Capture | None, correction: Correction | None, queries: Sequence[Query | None]
+) -> list[Outcome | None] | Outcome:
+    """For each query its answer, and for None the scene; or None, if that needs the networks first."""
+    if correction:
+        stream.correct(*correction)
     try:
-        answer = stream.follow(capture.decode()) if capture else stream.plan()
+        scene = stream.advance(capture.decode()) if capture else stream.scene
     except HagError as error:
         return Outcome(Status.BAD_FRAME, str(error))
-    if answer is None:
-        return None
-    return Outcome(Status.OK if answer.candidates else Status.NOTHING_FOUND, answer.message, answer=answer)
+
+    def outcome(query: Query | None) -> Outcome | None:
+        if query is None:
+            return Outcome(Status.OK, scene.message, scene=scene) if scene and scene.keyframe else None
+        answer = stream.respond(query)
+        return Outcome(answer.status, answer.message, answer=answer) if answer else None
+
+    return [outcome(query) for query in queries]

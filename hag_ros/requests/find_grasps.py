@@ -11,14 +11,23 @@ from rclpy.task import Future
 
 from hag_model.grasping import Candidate
 from hag_model.grasping.steadiness import same_grasp
+from hag_model.pipeline import Status
 from hag_ros.action import FindGrasps
 from hag_ros.messages.candidates import query_of
 from hag_ros.requests.dispatcher import Dispatcher
-from hag_ros.requests.request import Mode, Outcome, Request, Status
+from hag_ros.requests.request import Mode, Outcome, Request
 from hag_ros.requests.results import Results
 
 _TIMEOUT, _FRAMES = 10.0, 3  # of a goal that gives none
-_HOPELESS = (Status.UNKNOWN_ACTION, Status.INVALID_ROI, Status.INACTIVE, Status.FAILED)
+_HOPELESS = (
+    Status.UNKNOWN_ACTION,
+    Status.INVALID_ROI,
+    Status.INACTIVE,
+    Status.FAILED,
+    Status.NOT_UNDERSTOOD,
+    Status.UNKNOWN_OBJECT,
+    Status.OBJECT_GONE,
+)
 
 
 @dataclass(eq=False)

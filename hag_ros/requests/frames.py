@@ -1,14 +1,13 @@
-"""Which of a camera's frames a request is given, and how long it waits for one. Free of ROS."""
+"""Which of a camera's frames is tracked next, and how long it waits for its depth and its pose. Free of ROS."""
 
+import math
 from dataclasses import replace
-from typing import Any, Protocol
+from typing import Protocol
 
-import numpy as np
 from pydantic import Field
 
 from hag_model.core.errors import HagError
 from hag_model.media.pairing import Capture, Pairer, PairingSettings
-from hag_ros.requests.request import Request
 
 
 class DispatchSettings(PairingSettings):
@@ -32,30 +31,39 @@ class Camera(Protocol):
     @property
     def silence(self) -> float: ...
     def why_silent(self) -> str: ...
-    def pose_at(self, header: Any) -> np.ndarray | None: ...
+    def placed(self, capture: Capture) -> Capture: ...
     def refresh(self, wanted: bool) -> None: ...
 
 
-def frame_for(
-    request: Request, camera: Camera, needs_depth: bool, settings: DispatchSettings, now: float
-) -> Capture | None:
-    """The newest pair. Colour goes alone if no depth is needed, or none has come for `frame_timeout`."""
-    oldest = now - settings.max_frame_age
-    if needs_depth and camera.has_depth:
+class FrameQueue:
+    def __init__(self, camera: Camera) -> None:
+        self._camera = camera
+        self._taken = (
+            self._paired
+        ) = -math.inf  # when the last frame that was taken arrived, and the last with depth
+        self._unpaired: float | None = None  # since when images have come with no depth
+
+    def take(self, after: float, settings: DispatchSettings, now: float) -> Capture | None:
+        """The newest pair that arrived after `after`. Colour goes alone once it has had no depth for `frame_timeout`."""
+        camera, oldest = self._camera, max(after, now - settings.max_frame_age)
         # A pair that is older than the last lone image is still better than the next one.
-        paired = max(request.made, request.paired)
-        capture = _placed_pair(camera, max(paired, oldest), now - settings.transform_timeout)
-        if capture or now - paired <= settings.frame_timeout:
+        pairs = list(camera.pairer.pairs(max(self._paired, oldest)))
+        lone = camera.pairer.newest(max(self._taken, oldest))
+        if pairs or camera.silence > settings.frame_timeout:
+            self._unpaired = None
+        elif lone and self._unpaired is None:
+            self._unpaired = lone.arrived
+        overdue = self._unpaired is not None and now - self._unpaired > settings.frame_timeout
+        for capture in pairs or ([lone] if lone and (overdue or not camera.has_depth) else []):
+            try:
+                capture = camera.placed(capture)
+            except HagError as error:  # an older pair may have its transform by now
+                if capture.depth is not None and now - capture.arrived < settings.transform_timeout:
+                    continue
+                capture = (
+                    capture if capture.depth is None else replace(capture, info=None, lacking=str(error))
+                )
+            self._taken = capture.arrived
+            self._paired = self._paired if capture.depth is None else capture.arrived
             return capture
-    return camera.pairer.newest(max(request.needs_frame_after, oldest))
-
-
-def _placed_pair(camera: Camera, after: float, overdue: float) -> Capture | None:
-    """The newest pair whose camera pose is known. One that came before `overdue` goes without, and gives no pose."""
-    for capture in camera.pairer.pairs(after):
-        try:
-            return replace(capture, camera_pose=camera.pose_at(capture.colour.header))
-        except HagError as error:
-            if capture.arrived <= overdue:
-                return replace(capture, info=None, lacking=str(error))
-    return None
+        return None

@@ -8,9 +8,9 @@ from rclpy.node import Node
 
 from hag_model.core.errors import HagError
 from hag_model.grasping import GraspSettings
-from hag_model.grasping.search import warm_up
 from hag_model.models.model_file import ModelFile, read_model
 from hag_model.pipeline import Pipeline
+from hag_model.pipeline.warm_up import warm_up
 from hag_model.runtime.grounder import Grounder
 from hag_ros.msg import ActionList
 from hag_ros.plumbing.subscription import LATCHED
@@ -74,5 +74,5 @@ class ModelSlot:
 
 def _load(model: str | ModelFile, device: str) -> Grounder:
     grounder = Grounder.load(model, device)
-    warm_up()
+    warm_up(grounder)
     return grounder

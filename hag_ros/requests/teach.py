@@ -94,7 +94,7 @@ class TeachServer:
         )
 
         command = [str(folder / "recording"), f"--action={goal.action}", f"--out={learned}", "--json"]
-        command += [f"--device={self._model.pipeline.grounder.device.partition(' ')[0]}"]
+        command += [f"--device={self._model.pipeline.grounder.device_name}"]
         if not goal.fresh and self._model.pipeline.grounder.spec.kind == "live":
             command += [f"--base={self._model.name}", *["--replace"] * goal.overwrite]
         await self._learn(handle, command + ["--no-graspable"] * goal.not_graspable)

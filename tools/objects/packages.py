@@ -6,6 +6,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from hag_model.media.image import read_image, resize
 from tools.simulation.materials import Material, colour, printed
@@ -45,7 +46,9 @@ class Packages:
 
     def photo(self, rng: np.random.Generator, side: int = _TEXELS) -> np.ndarray:
         """RGB in 0..1 [side, side, 3]."""
-        return resize(read_image(self.photos[rng.integers(len(self.photos))]), side, side) / np.float32(255)
+        return resize(read_image(self.photos[int(rng.integers(len(self.photos)))]), side, side) / np.float32(
+            255
+        )
 
     def _face(self, rng: np.random.Generator, ink: np.ndarray) -> np.ndarray:
         """Plain or lettered, and mostly with a photo over some or all of it."""
@@ -64,9 +67,7 @@ class Packages:
         return pixels / 255
 
 
-def cuboid(
-    size: np.ndarray, material: Material, foot: Sequence[float] = (0, 0, 0), pictures: int = 3
-) -> Piece:
+def cuboid(size: np.ndarray, material: Material, foot: ArrayLike = (0, 0, 0), pictures: int = 3) -> Piece:
     """Standing on `foot`. The texture holds `pictures` pictures, one above another, which the axes take in turn."""
     vertices, coordinates = [], []
     for axis in range(3):
@@ -75,6 +76,6 @@ def cuboid(
             vertices.append(np.roll(corners, axis, axis=1))
             place = 0.5 + 0.49 * _SQUARE[::sign]
             coordinates.append((place + np.array([0, axis % pictures])) / (1, pictures))
-    surface = np.add(np.vstack(vertices), (0, 0, 1)) * np.divide(size, 2) + foot
+    surface = np.add(np.add(np.vstack(vertices), (0, 0, 1)) * size / 2, foot)
     faces = (4 * np.arange(6)[:, None, None] + [(0, 1, 2), (0, 2, 3)]).reshape(-1, 3)
     return Piece(Part.NONE, material, surface, [surface], faces, np.vstack(coordinates))

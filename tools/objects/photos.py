@@ -14,16 +14,20 @@ from tools.objects.examples import UNKNOWN, Example
 from tools.starter.sources import SOURCES, GivenBoxes
 from tools.starter.things import GROUP_OF
 
-_LIMITS = {
-    "droid": 700,
-    "robots": 300,
-    "tools": 350,
-    "imagenet": 500,
-    "coco": 240,
-    "mugs": 150,
-    "office": 200,
+_LIMITS = {  # files of each source
+    "droid": 600,
+    "robots": 150,
+    "tools": 250,
+    "coco": 200,
+    "imagenet": 350,
+    "demos": 15,
+    "mugs": 80,
+    "office": 150,
+    "rooms": 100,
+    "doors": 70,
+    "oxford": 61,
+    "groceries": 60,
 }
-_LIMITS |= {"utensils": 90, "demos": 21, "rooms": 150, "doors": 120, "oxford": 61, "groceries": 100}
 _LOOSE = ("vessel", "tool", "plain", "doubtful")
 _DOUBTFUL, _LIKELY = 0.025, 0.07  # the detector's scores
 _MOST = 24  # boxes that are outlined in one photo

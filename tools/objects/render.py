@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import typer
 
-from hag_model.core.progress import track
+from tools.objects.cores import on_every_core
 from tools.objects.examples import Example
 from tools.objects.packages import Packages
 from tools.objects.workcells import SIZE, Workcells
@@ -25,17 +25,23 @@ def main(data: Path, work: Path, workcells: int = 5000) -> None:
         sorted(data.glob("furniture_sim/common/textures/*.png")),
         sorted(data.glob("Houses-dataset/*/*.jpg")),
     )
-    _write(work / "arms", 20, partial(arm_views, menagerie=data / "mujoco_menagerie", size=SIZE))
-    _write(work / "workcells", workcells, lambda rng, _: cells.views(rng))
+    arms = partial(arm_views, menagerie=data / "mujoco_menagerie", size=SIZE)
+    for name, count, make in (("arms", 20, arms), ("workcells", workcells, partial(_views_of, cells))):
+        missing = [number for number in range(count) if not (work / name / f"{number}-0.npz").exists()]
+        on_every_core(partial(_write, work / name, make), missing, f"Rendering {name}")
 
 
-def _write(folder: Path, count: int, make: Callable[[np.random.Generator, int], Iterator[Rendering]]) -> None:
-    for number in track(range(count), f"Rendering {folder.name}"):
-        if not (folder / f"{number}-0.npz").exists():
-            views = list(make(np.random.default_rng(TRAINING_SEEDS[number]), number))
-            for index, seen in reversed(list(enumerate(views))):
-                example = Example(seen.rgb, seen.bodies, seen.depth, seen.intrinsics.fx)
-                example.write(folder / f"{number}-{index}.npz")
+def _views_of(cells: Workcells, rng: np.random.Generator, number: int) -> Iterator[Rendering]:
+    return cells.views(rng)
+
+
+def _write(
+    folder: Path, make: Callable[[np.random.Generator, int], Iterator[Rendering]], number: int
+) -> None:
+    views = list(make(np.random.default_rng(TRAINING_SEEDS[number]), number))
+    for index, seen in reversed(list(enumerate(views))):  # the first is written last, and marks it done
+        example = Example(seen.rgb, seen.bodies, seen.depth, seen.intrinsics.fx)
+        example.write(folder / f"{number}-{index}.npz")
 
 
 if __name__ == "__main__":

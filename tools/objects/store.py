@@ -34,11 +34,10 @@ def write_view(
         else:
             distance = distance_inside(mask)
             inside += distance / distance.max()
-    inside = cv2.resize(inside, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
     arrays = {
         "features": features / FEATURE_STEP,
         "maps": 127 * maps,
-        "inside": 127 * inside,
+        "inside": 127 * cv2.resize(inside, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA),
     }
     stored = {
         name: np.rint(values).clip(-127, 127).astype(np.int8, order="C") for name, values in arrays.items()

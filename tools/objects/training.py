@@ -5,11 +5,13 @@ from pathlib import Path
 import numpy as np
 import torch
 import torch.nn.functional as F
+from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from hag_model.models.objects.network import Dense, ObjectsNetwork, places
 from hag_model.runtime.torch_network import autocast, half_precision
 from hag_model.training.loop import Batch, LoopSettings, fit
+from tools.objects.cores import CORES
 from tools.objects.examples import UNKNOWN
 from tools.objects.store import FEATURE_STEP, read_sample
 
@@ -24,12 +26,22 @@ def train_objects(rendered: list[Path], photos: list[Path], steps: int, run_dir:
         return read_sample(paths[rng.integers(len(paths))], rng, _COLOUR_ALONE)
 
     torch.manual_seed(0)
-    task = _ObjectsTask(ObjectsNetwork().to(memory_format=torch.channels_last))  # type: ignore[call-overload]
+    task = _ObjectsTask(ObjectsNetwork().to(memory_format=torch.channels_last))
     loop = LoopSettings(
-        steps=steps, batch_size=8, learning_rate=2e-3, weight_decay=0.05, checkpoint_every=250
+        steps=steps,
+        batch_size=32,
+        learning_rate=3e-3,
+        weight_decay=0.05,
+        checkpoint_every=500,
+        workers=max(CORES - 2, 0),
     )
     fit(task, sample, loop, run_dir)
     return task.network
+
+
+def save_weights(network: ObjectsNetwork, path: Path) -> None:
+    weights = network.state_dict().items()
+    save_file({name: value.half().contiguous() for name, value in weights if value.ndim}, path)
 
 
 class _ObjectsTask(nn.Module):
@@ -38,7 +50,7 @@ class _ObjectsTask(nn.Module):
         self.network = network
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        instances, device = batch["instances"][:, None], batch["maps"].device
+        device = batch["maps"].device
         half = half_precision(str(device))
         features, maps = (
             batch[name].permute(0, 3, 1, 2).to(half or torch.float32) for name in ("features", "maps")
@@ -47,6 +59,11 @@ class _ObjectsTask(nn.Module):
             outputs = self.network(F.dropout2d(features * FEATURE_STEP, 0.1), maps / 127)
         dense = Dense(*(values.float() for values in outputs))
 
+        with autocast(device, None):  # a mask's Gaussian is multiplied out, which needs fp32
+            return self._losses(dense, batch)
+
+    def _losses(self, dense: Dense, batch: Batch) -> dict[str, Tensor]:
+        instances = batch["instances"][:, None]
         known = F.avg_pool2d((instances != UNKNOWN).float(), 2)
         on_object = F.avg_pool2d(((instances != UNKNOWN) & (instances > 0)).float(), 2)
         inside, coarse_known = batch["inside"][:, None] / 127, F.avg_pool2d(known, 2)

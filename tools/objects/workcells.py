@@ -6,6 +6,7 @@ from pathlib import Path
 
 import mujoco
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
 from tools.objects.packages import Packages, cuboid
@@ -92,7 +93,7 @@ class Workcells:
         objects: list[list[Piece]] = []
         while len(objects) < count:
             kind = kinds[rng.choice(len(kinds), p=shares)]
-            pieces = kind[rng.integers(len(kind))](rng)
+            pieces = kind[int(rng.integers(len(kind)))](rng)
             if rng.random() < 0.15:
                 turn = Rotation.from_euler("x", rng.choice([90, 180]), degrees=True).as_matrix()
                 lift = -(vertices_of(pieces) @ turn[2]).min()
@@ -101,7 +102,7 @@ class Workcells:
         return objects[:count]
 
     def _furniture(self, kind: str, reach: np.ndarray, rng: np.random.Generator) -> Iterator[list[Piece]]:
-        def board(size: Sequence[float], foot: Sequence[float], material: Material) -> Piece:
+        def board(size: ArrayLike, foot: ArrayLike, material: Material) -> Piece:
             return cuboid(np.array(size), material, foot, pictures=1)
 
         def scenery(pieces: list[Piece]) -> list[Piece]:
@@ -121,10 +122,9 @@ class Workcells:
             yield scenery([board((0.02, 3, 1.5), (high[0], 0, -0.5), self._surface(rng))])
         finish = (plastic, metal, table_top)[rng.integers(3)](rng)
         for _ in range(rng.integers(8)):  # the legs and seats of other furniture
+            is_seat = rng.random() < 0.4
             size = (
-                np.where(np.arange(3) == rng.integers(3), 0.04, 0.5)
-                if rng.random() < 0.4
-                else (0.04, 0.04, 1)
+                np.where(np.arange(3) == rng.integers(3), 0.04, 0.5) if is_seat else np.array([0.04, 0.04, 1])
             )
             place = np.maximum(high, -low) + rng.uniform(0.3, 1, 2)
             place *= rng.permutation([rng.choice([-1, 1]), rng.uniform(-1, 1)])

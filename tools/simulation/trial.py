@@ -8,7 +8,6 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from hag_model.grasping import Candidate
-from hag_model.grasping.gripper import to_rotation
 from tools.simulation.gripper import CLOSING_SPEED
 from tools.simulation.objects import Part
 from tools.simulation.scene import Scene
@@ -74,7 +73,7 @@ class _Run:
     def __init__(self, scene: Scene, grasp: Candidate) -> None:
         assert grasp.orientation is not None and grasp.width is not None
         self.scene, self.model, self.data = scene, scene.model, mujoco.MjData(scene.model)
-        self.position, self.rotation = np.array(grasp.position), to_rotation(grasp.orientation)
+        self.position, self.rotation = np.array(grasp.position), grasp.pose.rotation
         self.gripper = set(np.flatnonzero(self.model.body_rootid == self.model.body("hand").id).tolist())
         self.touched: set[int] = set()
         self.data.qpos[:] = scene.data.qpos

@@ -95,8 +95,6 @@ def _fit(
         for name in names
     ]
     settings = HeadSettings(width=width, blocks=blocks, loop=HeadLoop(steps=steps, checkpoint_every=steps))
-    half = (
-        half_precision(torch.device("cpu")) if processes().device.type == "cpu" else None
-    )  # the loop sees to a GPU's
+    half = half_precision("cpu") if processes().device.type == "cpu" else None  # the loop sees to a GPU's
     with torch.autocast("cpu", half, enabled=half is not None, cache_enabled=False):
         return fit_head(sample, actions, settings, base)

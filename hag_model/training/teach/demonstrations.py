@@ -12,8 +12,8 @@ from hag_model.contact.search import Contact, find_contacts
 from hag_model.core.actions import MOTION_NAMES, Motion
 from hag_model.core.errors import CancelledError, HagError
 from hag_model.drawing.review import choice_picture, contact_panels
-from hag_model.grasping.regions import find_regions
 from hag_model.media.sources import FrameSource
+from hag_model.perception.regions import find_regions
 from hag_model.training.teach.targets import TrainingTarget, target_from
 
 _BEFORE, _AFTER = 4, 6  # seconds that are read around a mark

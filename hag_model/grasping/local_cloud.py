@@ -1,14 +1,15 @@
-"""A region lifted into 3D, with what stands around it."""
+"""A part lifted into 3D, with what stands around it."""
 
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
+from hag_model.core.actions import LIFT, Motion
 from hag_model.geometry.cloud import Cloud
-from hag_model.geometry.support import Support, find_support, surface_axes
+from hag_model.geometry.support import Support, find_support, upright_up
+from hag_model.geometry.transform import across, unit
 from hag_model.grasping.candidate import Reason
-from hag_model.grasping.regions import Region
 from hag_model.grasping.settings import GraspSettings
 
 SPACING = 0.0025  # metres between points near the part, where the depth image is that fine
@@ -21,8 +22,21 @@ _HEAD_DENSITY = 4  # over the part's
 _DEPTH_EDGE = 0.025  # metres between neighbouring points of two different objects
 
 
+@dataclass(frozen=True, eq=False)
+class Target:
+    """Maps are on the grid of the cloud's points. What a scene knows is found here for a bare heatmap."""
+
+    part: np.ndarray  # bool
+    heat: np.ndarray  # float32; 0 on other things
+    motion: Motion
+    up: np.ndarray | None = None  # against gravity
+    body: np.ndarray | None = None  # bool: the part's whole object
+    support: Support | None = None
+    others: np.ndarray | None = None  # bool: objects, which are never a support
+
+
 @dataclass(frozen=True)
-class Site:
+class LocalCloud:
     """Points are float32 metres [3, N] in the optical frame. None of them is on the support."""
 
     support: Support
@@ -33,22 +47,12 @@ class Site:
     centre: np.ndarray  # [3]: of the mass of the part's object, as far as one view tells
     lever: float  # metres, level, from there to the nearest of the part's hottest points
     up: np.ndarray  # [3]: a unit vector, against gravity
-    out: np.ndarray  # [3]: a unit vector, level, away from what the part is fixed to
+    direction: np.ndarray  # [3]: a unit vector, along which the action moves the part
 
 
-def lift_region(
-    region: Region,
-    heat: np.ndarray,
-    cloud: Cloud,
-    settings: GraspSettings,
-    up: np.ndarray | None,
-    pulls: bool,
-) -> Site | Reason:
-    """`heat` [H, W] is the map that `region` was found in. A part that one `pulls` sticks out of a small face."""
-    stride = cloud.stride
-    mask = np.zeros(heat.shape, bool)
-    mask[region.window] = region.mask
-    mask, heat = np.ascontiguousarray(mask[::stride, ::stride]), heat[::stride, ::stride]
+def lift(target: Target, cloud: Cloud, settings: GraspSettings) -> LocalCloud | Reason:
+    stride, pulls = cloud.stride, target.motion != LIFT  # a part that one pulls sticks out of a small face
+    mask, heat = np.ascontiguousarray(target.part), target.heat
     pixels = np.flatnonzero(mask)
     hole_count = np.count_nonzero(cloud.holes.take(pixels))
     if hole_count >= (1 - _MIN_MEASURED) * len(pixels):
@@ -63,10 +67,12 @@ def lift_region(
     middle = np.sort(flat.take(sample, axis=1), axis=1)[:, len(sample) // 2]
     pitch = float(middle[2]) * stride / cloud.intrinsics.fx  # metres between neighbouring points
     fine, coarse, sparse = (max(1, round(factor * SPACING / pitch)) for factor in (1, 2.4, 5))
-    around = cloud.points[:, ::sparse, ::sparse].reshape(3, -1)
-    support = find_support(
-        around[:, _within(around, middle, _FACE_RADIUS if pulls else _SUPPORT_RADIUS)], middle
-    )
+    if (support := None if pulls else target.support) is None:
+        around = cloud.points[:, ::sparse, ::sparse].reshape(3, -1)
+        usable = _within(around, middle, _FACE_RADIUS if pulls else _SUPPORT_RADIUS)
+        if target.others is not None and not pulls:
+            usable &= ~target.others[::sparse, ::sparse].ravel()
+        support = find_support(around[:, usable], middle)
     heights = support.heights(flat)
     raised = (heights > support.roughness).reshape(mask.shape)
     on_part = in_range[raised.take(in_range)]
@@ -90,39 +96,36 @@ def lift_region(
     )
     nearby = nearby[_within(flat.take(nearby, axis=1), middle, reach)]
     lattice = np.s_[::coarse, ::coarse]
-    centre = _object_centre(
-        cloud.points[:, ::coarse, ::coarse],
-        raised[lattice],
-        mask[lattice],
-        heights.reshape(mask.shape)[lattice],
-        middle,
+    points, columns = cloud.points[:, ::coarse, ::coarse], heights.reshape(mask.shape)[lattice]
+    body = (
+        _joined(points, raised[lattice], mask[lattice])
+        if target.body is None
+        else (target.body & raised)[lattice]
     )
+    # Each point stands for the column under it. Those off the part count more, as a tool's head outweighs its handle.
+    weights = columns[body] * np.where(mask[lattice][body], 1, _HEAD_DENSITY)
+    centre = np.average(points[:, body], axis=1, weights=weights).astype(np.float32) if body.any() else middle
     heat = heat.ravel()
     offsets = (part - centre[:, None])[:, heat[on_part] > 0.8 * heat[on_part].max()]
     lever = float(
         np.sqrt((np.square(offsets).sum(axis=0) - np.square(support.normal @ offsets)).min().clip(0))
     )
-    up, out = surface_axes(support.normal, middle - centre, up, pulls)
-    return Site(support, part, heat[on_part], flat.take(nearby, axis=1), heat[nearby], centre, lever, up, out)
+    up = upright_up(support.normal, pulls) if target.up is None else target.up
+    out = across(support.normal if abs(support.normal @ up) < 0.7 else middle - centre - (0, 0, 1e-3), up)
+    direction = unit(target.motion @ np.array([out, up, np.cross(up, out)]))
+    return LocalCloud(
+        support, part, heat[on_part], flat.take(nearby, axis=1), heat[nearby], centre, lever, up, direction
+    )
 
 
 def _within(points: np.ndarray, centre: np.ndarray, radius: float) -> np.ndarray:
     return np.square(points - centre[:, None]).sum(axis=0) < radius**2
 
 
-def _object_centre(
-    points: np.ndarray, raised: np.ndarray, mask: np.ndarray, heights: np.ndarray, part: np.ndarray
-) -> np.ndarray:
-    """Of the raised points [3, h, w] that are joined to `mask` without a jump in depth.
-
-    Each stands for the column under it. Those off the part count more, as a tool's head outweighs its handle.
-    """
+def _joined(points: np.ndarray, raised: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """The raised points [3, h, w] that are joined to `mask` without a jump in depth."""
     depth = np.where(raised, points[2], np.float32(np.inf))
     joined = raised & (points[2] < cv2.erode(depth, np.ones((3, 3), np.uint8)) + _DEPTH_EDGE)
     labels = cv2.connectedComponents(joined.view(np.uint8))[1]
-    if not len(touched := labels[mask & joined]):
-        return part
-    own = labels == np.bincount(touched).argmax()
-    return np.average(
-        points[:, own], axis=1, weights=heights[own] * np.where(mask[own], 1, _HEAD_DENSITY)
-    ).astype(np.float32)
+    touched = labels[mask & joined]
+    return labels == np.bincount(touched).argmax() if len(touched) else mask & raised

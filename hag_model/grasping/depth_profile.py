@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hag_model.grasping.jit import jit
+from hag_model.geometry.jit import jit
+from hag_model.grasping.local_cloud import SPACING
 from hag_model.grasping.settings import GraspSettings
-from hag_model.grasping.site import SPACING
 
 STRIP = 0.002  # metres
 FAR = 1.0  # metres: the z of an empty strip
 Ruler = tuple[float, float, float, float]  # an axis, and where the origin lies along it
 
 
-class Skyline(NamedTuple):
+class DepthProfile(NamedTuple):
     """In metres along the frame's axes. Profiles are [strips], with the origin in the middle strip."""
 
     seen: np.ndarray  # the seen surface, within the fingers' width
@@ -34,7 +34,7 @@ def thicken(points: np.ndarray, settings: GraspSettings) -> np.ndarray:
 @jit
 def scan(
     solid: np.ndarray, heat: np.ndarray, origin: np.ndarray, axes: np.ndarray, settings: GraspSettings
-) -> Skyline:
+) -> DepthProfile:
     """From the frame at `origin` [3] with `axes` [3, 3] as rows. `heat` is that of the first, seen points."""
     half = strips(settings.gripper_opening / 2 + max(settings.palm_span, settings.gripper_opening) / 2) + 8
     profiles = np.full((3, 2 * half + 1), FAR)
@@ -60,7 +60,7 @@ def scan(
             swept[count, 0], swept[count, 1], swept[count, 2], swept[count, 3] = x, y, z, heat[index]
             count += 1
             seen[strip] = min(seen[strip], z if abs(x) < settings.finger_width / 2 else FAR)
-    return Skyline(seen, fingers, palm, swept[:count])
+    return DepthProfile(seen, fingers, palm, swept[:count])
 
 
 @jit

@@ -5,25 +5,17 @@ import os
 import pickletools
 import shutil
 import tempfile
-from collections import namedtuple
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 
-from hag_model.core.cache import cache_dir, content_digest
-from hag_model.grasping.settings import GraspSettings
+from hag_model.core.cache import cache_dir, source_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-_FIELDS = (
-    *(name for name, field in GraspSettings.model_fields.items() if field.annotation is float),
-    "sweep",
-)
-_PlainSettings = namedtuple("_PlainSettings", _FIELDS)  # type: ignore[misc]
 
 
 def jit(function: Function) -> Function:
@@ -40,8 +32,7 @@ def jit(function: Function) -> Function:
 def _cache_folder() -> str:
     """Numba needs a folder that it can write to, and whole files in it. Empty if there is none."""
     # It notices a change in a function's own file alone, so the folder's name follows all of them.
-    sources = sorted(Path(__file__).parent.glob("*.py"))
-    folder = cache_dir() / "compiled" / content_digest(*(path.read_bytes() for path in sources))
+    folder = cache_dir() / "compiled" / source_digest("geometry/*.py", "scene/*.py", "grasping/*.py")
     with suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
     if not os.access(folder, os.W_OK):
@@ -68,9 +59,3 @@ def _is_whole(path: Path) -> bool:
     except (ValueError, OSError):
         return False
     return True
-
-
-@lru_cache(maxsize=4)
-def plain(settings: GraspSettings) -> GraspSettings:
-    """The same fields in a named tuple, which compiled code can read."""
-    return cast(GraspSettings, _PlainSettings(*(getattr(settings, name) for name in _FIELDS)))

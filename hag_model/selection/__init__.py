@@ -1,0 +1,1 @@
+"""Which of a scene's objects a phrase means."""

@@ -1,0 +1,122 @@
+"""What an object is and what colour it is. Its embedding is kept with it, so a second name is nearly free."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import cv2
+import numpy as np
+from scipy.special import expit, logsumexp, softmax
+
+from hag_model.media.masks import area
+from hag_model.perception.recognition import Recognizer, match_logits
+from hag_model.scene.records import Scene, Track
+from hag_model.scene.sighting import Appearance
+from hag_model.selection.colours import colour_shares
+from hag_model.selection.vocabulary import COLOURS, embedded, everyday_names
+
+_NOTE = "recognition"
+_SIDE, _CONTEXT, _FADE = (
+    224,
+    1.25,
+    0.7,
+)  # a crop's pixels, its size over its object's, and how grey the rest is
+_STILL_ALIKE, _MORE_SHOWN = 0.85, 1.3  # a likeness, and a ratio of areas, within which an embedding is kept
+_SYNONYM = 0.93  # the cosine between two names of one thing
+_WEIGHTS = np.array([0.3, 0.6, 2.5])  # of a name's own log-odds, its lead over the other names, and 1
+_OF_ITS_COLOUR = 0.45  # of its main colour's share
+
+
+@dataclass(frozen=True, eq=False)
+class Recognition:
+    embedding: np.ndarray
+    pixel_colours: np.ndarray  # [len(COLOURS)]
+    appearance: Appearance  # when it was made
+    shown: float  # and the area of the object that was in view, in square metres
+    matches: dict[str, float] = field(default_factory=dict)  # by kind, in 0..1
+
+    @cached_property
+    def everyday(self) -> np.ndarray:
+        return match_logits(self.embedding, embedded().names)
+
+    @property
+    def name(self) -> str:
+        return everyday_names()[self.everyday.argmax()]
+
+    @cached_property
+    def colours(self) -> np.ndarray:
+        """Shares [len(COLOURS)]. Pixels know the hue, and the network knows a white mug in the shade."""
+        shares = np.sqrt(softmax(match_logits(self.embedding, embedded().colours)) * self.pixel_colours)
+        return shares / (shares.sum() + 1e-9)
+
+    @property
+    def colour(self) -> str:
+        return COLOURS[self.colours.argmax()]
+
+    def is_coloured(self, colours: tuple[str, ...]) -> bool:
+        least = _OF_ITS_COLOUR * self.colours.max() / max(len(colours), 1) ** 2
+        return all(self.colours[COLOURS.index(name)] >= least for name in colours)
+
+
+def recognition_of(track: Track) -> Recognition | None:
+    return track.sighting.notes.get(_NOTE)
+
+
+def recognise(scene: Scene, track: Track, kinds: list[str], recognizer: Recognizer) -> None:
+    """Notes with the track how well it matches each of `kinds`."""
+    sighting = track.sighting
+    if (known := recognition_of(track)) is None:
+        shown = area(sighting.mask) * float(sighting.centre[2] / sighting.intrinsics.fx) ** 2
+        known = sighting.earlier[0].get(_NOTE) if sighting.earlier else None
+        if not (
+            known
+            and known.appearance.likeness(sighting.appearance) > _STILL_ALIKE
+            and shown < _MORE_SHOWN * known.shown
+        ):
+            mask = sighting.mask_in_picture(sighting.picture.shape)
+            white = max(float(np.quantile(scene.view.colour[::4, ::4, 0], 0.98)), 110) / 255
+            pixels = sighting.picture[mask >= mask.max()]
+            embedding = recognizer.embed_image(portrait(track, mask, scene.up if scene.view.cloud else None))
+            known = Recognition(
+                embedding,
+                colour_shares(pixels[:: 1 + len(pixels) // 2000], white),
+                sighting.appearance,
+                shown,
+            )
+        sighting.notes[_NOTE] = known
+    for kind in kinds:
+        if kind not in known.matches:
+            if len(known.matches) > 1000:
+                known.matches.pop(next(iter(known.matches)))
+            known.matches[kind] = float(expit(_WEIGHTS @ evidence(known, kind, recognizer)))
+
+
+def evidence(known: Recognition, kind: str, recognizer: Recognizer) -> np.ndarray:
+    """A name must fit by itself, and better than the names of other things: a carton with a banana on it is a carton."""
+    names = everyday_names()
+    text = embedded().names[names.index(kind)] if kind in names else recognizer.embed_name(kind)
+    head = kind.partition(" of ")[0].partition(" with ")[0].rpartition(" ")[2]
+    same = (embedded().names @ text > _SYNONYM) | np.array(
+        [name.rpartition(" ")[2] == head for name in names]
+    )
+    own = float(match_logits(known.embedding, text))
+    return np.array([own, own - logsumexp(known.everyday[~same]), 1])
+
+
+def portrait(track: Track, mask: np.ndarray, up: np.ndarray | None) -> np.ndarray:
+    """The object upright on a square, with its neighbours faded. A fixed part is known by what it is fixed to."""
+    picture = track.sighting.picture
+    if track.sighting.fixed or not mask.any():
+        return picture
+    lean = track.pose.inverse.rotate(up)[:2] if up is not None else np.zeros(2)
+    degrees = np.degrees(np.arctan2(lean[0], -lean[1])) if np.hypot(*lean) > 0.25 else 0.0
+    turn = cv2.getRotationMatrix2D((0, 0), float(degrees) * (abs(degrees) > 20), 1)[:, :2]
+    places = np.argwhere(mask >= mask.max() / 2)[:, ::-1] @ turn.T
+    low, high = places.min(axis=0), places.max(axis=0)
+    scale = _SIDE / (_CONTEXT * (high - low).max() + 8)
+    affine = np.column_stack([scale * turn, _SIDE / 2 - scale * (low + high) / 2])
+    near = cv2.dilate(cv2.warpAffine(mask, affine, (_SIDE, _SIDE)), np.ones((9, 9), np.uint8))
+    kept = (1 - _FADE * (1 - cv2.blur(near, (9, 9))))[..., None]
+    pixels = cv2.warpAffine(
+        picture, affine, (_SIDE, _SIDE), flags=cv2.INTER_CUBIC, borderValue=(128, 128, 128)
+    )
+    return (kept * pixels + (1 - kept) * 128).astype(np.uint8)
