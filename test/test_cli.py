@@ -38,7 +38,7 @@ def test_ground_prints_json_alone_with_poses_from_depth(hag, scene):
         "ground", scene.folder / "color.png", "--action", "Grasp", "--action", "cut", *camera, "--json"
     )
     grasp, cut = map(json.loads, out.splitlines())
-    assert status == 0 and set(grasp) == {"image", "action", "object", "candidates", "message"}
+    assert status == 0 and set(grasp) == {"image", "action", "object", "candidates", "status", "message"}
     assert all(set(candidate) == KEYS for candidate in grasp["candidates"] + cut["candidates"])
     assert np.linalg.norm(grasp["candidates"][0]["orientation"]) == pytest.approx(1)
     assert [candidate["position"] for candidate in cut["candidates"]] == [None]

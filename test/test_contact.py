@@ -12,7 +12,7 @@ from hag_model.contact import parts
 from hag_model.contact.camera_motion import CameraMotion, warp_mask, warp_points
 from hag_model.contact.close_up import SIDE, CloseUp, reference_before
 from hag_model.contact.footage import ClipNetworks, Footage, PersonMasks
-from hag_model.contact.presence import Presence
+from hag_model.contact.presence import ObjectPresence
 from hag_model.contact.search import find_contacts
 from hag_model.contact.tracks import follow_hands, hands_in, pauses
 from hag_model.media.frame import Frame
@@ -132,7 +132,7 @@ def test_presence_sees_a_thing_leave_and_not_the_table():
     rest = reference_before(footage, hand)
     assert not (footage.people[rest.frame].person & pan(*PAN)[1]).any()
     view = CloseUp(footage, hand, rest)
-    presence = Presence(view, 5)
+    presence = ObjectPresence(view, 5)
     body, table = (warp_mask(m, view.from_rest, (SIDE, SIDE)) for m in (pan(*PAN)[0], disc(370, 60, 15)))
     assert presence.of(body)[0] > 0.9 and presence.of(body)[-1] < 0.2
     assert presence.of(table).min() > 0.9

@@ -22,7 +22,7 @@ from hag_model.runtime.live_engine import live_recipes
 from hag_model.training.live.heads import HeadSettings, train_head
 from hag_model.training.recipes import train
 from hag_model.training.synthesis.pasting import CutOut, paste
-from hag_model.training.synthesis.views import View
+from hag_model.training.synthesis.views import TrainingView
 
 QUICK = {"views": 16, "width": 16, "loop": {"steps": 80, "batch_size": 4, "learning_rate": 0.01}}
 
@@ -39,11 +39,11 @@ def disc_and_bar(rng):
 
 @given(st.integers(0, 10**6))
 def test_pasted_targets_land_on_the_pasted_part(seed):
-    tool = View.negative(np.zeros((60, 80, 3), np.uint8), 1)
+    tool = TrainingView.negative(np.zeros((60, 80, 3), np.uint8), 1)
     tool.rgb[20:40, 10:30], tool.targets[0, 20:40, 10:30] = 255, 1
     outline = np.zeros((60, 80), bool)
     outline[20:40, 10:70] = True
-    table = View.negative(np.zeros((200, 260, 3), np.uint8), 1)
+    table = TrainingView.negative(np.zeros((200, 260, 3), np.uint8), 1)
     scene = paste(table, [CutOut(tool, outline)] * 3, np.random.default_rng(seed), (0.8, 1.5))
     bright, target = scene.rgb.min(axis=2) > 110, scene.targets[0] > 0.5
     assert (bright & target).sum() > 0.8 * (bright | target).sum() > 0
@@ -97,7 +97,7 @@ def test_hag_train_learns_from_masks_and_hag_eval_scores_it(hag, tmp_path):
 def test_adding_or_removing_an_action_leaves_the_others_as_they_were(scene, exact):
     def view(rng):
         rgb, mask = disc_and_bar(rng)
-        return View(rgb, mask[None] / np.float32(255), np.ones((1, 112, 112), np.float32))
+        return TrainingView(rgb, mask[None] / np.float32(255), np.ones((1, 112, 112), np.float32))
 
     base, rgb = read_model(), np.ascontiguousarray(scene.rgb[200:424, 300:524])
     settings = HeadSettings(views=2, width=8, loop={"steps": 2})
@@ -136,7 +136,7 @@ def test_a_backbone_gives_its_own_patch_size_and_width(tmp_path, monkeypatch, sc
 
     def view(rng):
         rgb, mask = disc_and_bar(rng)
-        return View(rgb, mask[None] / np.float32(255), np.ones((1, 112, 112), np.float32))
+        return TrainingView(rgb, mask[None] / np.float32(255), np.ones((1, 112, 112), np.float32))
 
     model = train_head(
         view,

@@ -18,7 +18,7 @@ from hag_model.media.sources import Clip
 from hag_model.media.video import read_frames
 from hag_model.models.model_file import Action
 from hag_model.training.synthesis.pasting import CutOut
-from hag_model.training.synthesis.views import View
+from hag_model.training.synthesis.views import TrainingView
 from hag_model.training.teach.checks import why_not_saved
 from hag_model.training.teach.demonstrations import study
 from hag_model.training.teach.inputs import find_clips, parse_marks, review_paths
@@ -89,7 +89,7 @@ def test_a_tools_head_is_slimmed_and_its_handle_stays_the_part(turns):
     handle[95:105, 20:100] = head[80:120, 100:180] = True
     handle, head = np.rot90(handle, turns), np.rot90(head, turns)
     maps = np.float32(handle)[None]
-    tool = CutOut(View(np.zeros((200, 200, 3), np.uint8), maps, maps), handle | head)
+    tool = CutOut(TrainingView(np.zeros((200, 200, 3), np.uint8), maps, maps), handle | head)
     slimmed = with_slimmer_head(tool, handle_width=1, head_width=0.25)
     outline, part = np.rot90(slimmed.silhouette, -turns), np.rot90(slimmed.view.targets[0], -turns)
     assert outline[:, [40, 160]].sum(axis=0) == pytest.approx([10, 10], abs=1)

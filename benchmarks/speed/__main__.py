@@ -14,7 +14,7 @@ from benchmarks.speed.timing import Timing, time_in_turns
 from hag_model import Grounder
 
 _SIZES = ((640, 480), (3840, 2160))
-_PLAIN, _VIT, _PAIR, _LIVE = "Plain HAG-Net", "Eager ViT-S", "Eager naming", "Live model, 224 px"
+_PLAIN, _VIT, _LIVE = "Plain HAG-Net", "Eager ViT-S", "Live model, 224 px"
 
 
 def row(name: str, timing: Timing, *notes: str) -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from benchmarks.speed.inputs import frame
 from benchmarks.speed.timing import Work
 from hag_model.core.settings import read_yaml
-from hag_model.models.backbones import OWL_VIT, RESNET50, SIGLIP
+from hag_model.models.backbones import RESNET50
 from hag_model.models.model_file import Action, ModelFile
 
 if TYPE_CHECKING:
@@ -42,22 +42,6 @@ def plain_hagnet() -> Work:
         network.zero_grad()
         network.object_branch(maps, torch.tensor([0]))[1][0, 0].backward()
         return eq19(maps[0].detach(), maps.grad[0])
-
-    return work
-
-
-def eager_naming() -> Work:
-    """OWL-ViT at its own size, and SigLIP on two crops, in eager fp32."""
-    import torch
-
-    from hag_model.models.open_vocabulary import load_pretrained
-
-    owl, siglip = load_pretrained("OwlViTForObjectDetection", OWL_VIT), load_pretrained("SiglipModel", SIGLIP)
-
-    @torch.inference_mode()
-    def work() -> object:
-        owl(input_ids=torch.ones(1, 16, dtype=torch.long), pixel_values=torch.rand(1, 3, 768, 768))
-        return siglip(input_ids=torch.ones(1, 64, dtype=torch.long), pixel_values=torch.rand(2, 3, 224, 224))
 
     return work
 

@@ -5,7 +5,7 @@ import numpy as np
 from hag_model.contact.camera_motion import warp_points
 from hag_model.contact.footage import FPS, Footage
 from hag_model.contact.parts import Part
-from hag_model.contact.tracks import Hand, Track
+from hag_model.contact.tracks import Hand, HandTrack
 from hag_model.core.actions import LIFT, PULL, Motion
 from hag_model.geometry.support import find_support, upright_up
 from hag_model.geometry.transform import across
@@ -16,7 +16,7 @@ _RADIUS = 0.2  # metres around the part in which its surface is sought
 _STILL_CAMERA = 0.15  # hand sizes; past this, depth cannot tell the hand's motion from the camera's
 
 
-def first_motion(footage: Footage, track: Track | None, frame: int, part: Part) -> Motion:
+def first_motion(footage: Footage, track: HandTrack | None, frame: int, part: Part) -> Motion:
     """The nearest of the six directions along the surface's axes. A hand is too unsteady for a finer one."""
     hands = [hand for hand in (track.hands if track else ()) if frame <= hand.frame <= frame + _FRAMES]
     return _measured(footage, hands, part) or _as_filmed(footage, hands, part)

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from hag_model.contact.close_up import CloseUp
-from hag_model.contact.presence import Presence
+from hag_model.contact.presence import ObjectPresence
 from hag_model.contact.tracks import Hand
 from hag_model.media.masks import area, dilated, iou, smoothness
 
@@ -48,7 +48,7 @@ def objects_in(view: CloseUp, moments: Sequence[Hand]) -> list[ObjectMask]:
     """Best evidence first. `moments` are the hand at its pause and in the frames beside it, in order."""
     segments = view.footage.networks.segmenter.at_points(view.rgb, view.prompts())
     grips = [view.grip(hand) for hand in moments]
-    presence = Presence(view, moments[0].frame)
+    presence = ObjectPresence(view, moments[0].frame)
     things: list[ObjectMask] = []
     for index in np.argsort(-segments.quality):
         mask, quality = segments.masks[index], float(segments.quality[index])

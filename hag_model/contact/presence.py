@@ -15,7 +15,7 @@ _CHANGED = 0.6
 _NOISE = 4.0  # Lab units
 
 
-class Presence:
+class ObjectPresence:
     def __init__(self, view: CloseUp, frame: int) -> None:
         footage = view.footage
         shrunk = np.diag([_SIDE / SIDE, _SIDE / SIDE, 1])

@@ -15,7 +15,7 @@ from hag_model.contact.footage import FPS, Footage
 from hag_model.contact.motion import first_motion
 from hag_model.contact.objects import ObjectMask, objects_in
 from hag_model.contact.parts import Part, touched_part
-from hag_model.contact.tracks import Track, follow_hands, pauses
+from hag_model.contact.tracks import HandTrack, follow_hands, pauses
 from hag_model.core.actions import Motion
 from hag_model.media.masks import iou
 
@@ -41,7 +41,7 @@ class Contact:
 
 @dataclass(frozen=True)
 class Hold:
-    track: Track
+    track: HandTrack
     view: CloseUp
     things: list[ObjectMask]
     evidence: float
@@ -85,7 +85,7 @@ def _doubt(holds: Sequence[Hold], contacts: Sequence[Contact]) -> str:
     return ""
 
 
-def _test_pauses(footage: Footage, tracks: Sequence[Track]) -> list[Hold]:
+def _test_pauses(footage: Footage, tracks: Sequence[HandTrack]) -> list[Hold]:
     holds: list[Hold] = []
     last_frame = len(footage.frames)
     found = sorted(

@@ -33,7 +33,7 @@ class Hand:
 
 
 @dataclass(frozen=True, eq=False)
-class Track:
+class HandTrack:
     hands: list[Hand]
     steps: np.ndarray  # [len(hands) - 1] hand sizes that the fingers move in the scene, from one to the next
 
@@ -76,7 +76,7 @@ def _arms(masks: PersonMasks) -> np.ndarray:
     return np.take(is_arm, np.asarray(labels, int))
 
 
-def follow_hands(footage: Footage) -> list[Track]:
+def follow_hands(footage: Footage) -> list[HandTrack]:
     def step(old: Hand, new: Hand) -> float:
         expected = warp_points(old.fingers, footage.camera.between(old.frame, new.frame))
         return float(np.linalg.norm(new.fingers - expected)) / max(old.size, new.size)
@@ -95,11 +95,11 @@ def follow_hands(footage: Footage) -> list[Track]:
             else:
                 paths.append([hand])
     return [
-        Track(path, np.array([step(*pair) for pair in pairwise(path)])) for path in paths if len(path) > 2
+        HandTrack(path, np.array([step(*pair) for pair in pairwise(path)])) for path in paths if len(path) > 2
     ]
 
 
-def pauses(track: Track) -> list[Hand]:
+def pauses(track: HandTrack) -> list[Hand]:
     """The hand wherever it is slowest, once for each place. A hand must all but stop to take hold."""
     steps = np.pad(track.steps, 1, constant_values=np.inf)
     found: list[int] = []

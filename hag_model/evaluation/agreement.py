@@ -23,7 +23,7 @@ def finds_part(heat: np.ndarray, part: np.ndarray) -> bool:
 
 
 @dataclass
-class Agreement:
+class ActionAgreement:
     """Of one action. Each list says, for a clip, whether the heatmap finds the part that the hand took."""
 
     action: str
@@ -70,7 +70,7 @@ class Agreement:
         return counts | {"false_alarms": self.false_alarms, "problem": self.problem}
 
 
-def agreement_sheet(agreements: Iterable[Agreement]) -> np.ndarray | None:
+def agreement_sheet(agreements: Iterable[ActionAgreement]) -> np.ndarray | None:
     """uint8 RGB: heatmaps on the clips' objects, with each touched part outlined, and misses framed."""
     rows: Sequence[tuple[str, Sequence[np.ndarray]]] = [
         (f"{one.action}: {'its training clips' if trained_on else 'clips that it did not train on'}", tiles)

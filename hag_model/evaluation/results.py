@@ -8,7 +8,7 @@ from typing import Any
 
 from hag_model.core.progress import track
 from hag_model.datasets.records import AnnotatedImage
-from hag_model.evaluation.agreement import Agreement
+from hag_model.evaluation.agreement import ActionAgreement
 from hag_model.evaluation.metrics import METRICS
 from hag_model.evaluation.scoring import BASELINES, Item, Predictor, Summary, evaluate, summarize
 
@@ -64,7 +64,7 @@ class Results:
     baselines: dict[str, Summary] = field(default_factory=dict)
     unscored: list[str] = field(default_factory=list)  # the data's actions that the model does not know
     confusion: Confusion | None = None
-    agreements: list[Agreement] = field(default_factory=list)
+    agreements: list[ActionAgreement] = field(default_factory=list)
 
     @classmethod
     def of(cls, predict: Predictor, images: Sequence[AnnotatedImage], actions: Collection[str]) -> "Results":

@@ -9,7 +9,7 @@ import numpy as np
 from hag_model.core.storage import atomic_write
 from hag_model.datasets import umd
 from hag_model.media.image import read_image, write_image
-from hag_model.training.synthesis.views import View
+from hag_model.training.synthesis.views import TrainingView
 
 ACTIONS = (*umd.ACTIONS, "open", "pick_up")
 BODIES = ("hand", "person", "robot")
@@ -46,8 +46,8 @@ class Labelled:
             np.savez_compressed(partial, targets=targets, cut_outs=self.cut_outs)
 
     @property
-    def view(self) -> View:
-        return View(self.rgb, self.targets, self.known.astype(np.float32))
+    def view(self) -> TrainingView:
+        return TrainingView(self.rgb, self.targets, self.known.astype(np.float32))
 
     def __getitem__(self, channel: str) -> np.ndarray:
         return self.targets[CHANNELS.index(channel)]

@@ -9,7 +9,7 @@ from hag_model.media.image import resize
 from hag_model.training.synthesis.annotations import emphasis
 from hag_model.training.synthesis.backgrounds import table_top
 from hag_model.training.synthesis.pasting import CutOut, paste
-from hag_model.training.synthesis.views import Framing, View, degrade, log_uniform, reframed
+from hag_model.training.synthesis.views import Framing, TrainingView, degrade, log_uniform, reframed
 from tools.composited import draw_hand
 from tools.starter.labels import ACTIONS, CHANNELS, Labelled
 
@@ -41,10 +41,10 @@ class StarterViews:
         for source in OF_HANDLES:
             self._paths[source] += 2 * [path for path in self._paths[source] if _has_handle(path)]
 
-    def __call__(self, rng: np.random.Generator) -> View:
+    def __call__(self, rng: np.random.Generator) -> TrainingView:
         source, size = _draw(_SHARES, rng), list(_SIZES)[rng.choice(len(_SIZES), p=_odds(_SIZES))]
         if source == "bare":
-            view = View.negative(table_top(size, rng), len(CHANNELS))
+            view = TrainingView.negative(table_top(size, rng), len(CHANNELS))
         else:
             view = _reframed(
                 _dressed(self._read(source, rng), rng), size, rng, upright=source in ("doors", "rooms")
@@ -59,7 +59,7 @@ class StarterViews:
         if size[0] > 300 and rng.random() < 0.04:  # as a model with a square input sees a scene
             view = view.moved(lambda pixels: resize(pixels, 224, 224))
         view.weights[: len(ACTIONS)] *= emphasis(view.targets[: len(ACTIONS)])
-        return View(degrade(view.rgb, rng), view.targets, view.weights)
+        return TrainingView(degrade(view.rgb, rng), view.targets, view.weights)
 
     def _read(self, source: str, rng: np.random.Generator) -> Labelled:
         return Labelled.read(self._paths[source][rng.integers(len(self._paths[source]))])
@@ -93,7 +93,7 @@ def _draw(shares: dict, rng: np.random.Generator) -> str:
 
 def _reframed(
     labelled: Labelled, size: tuple[int, int], rng: np.random.Generator, upright: bool = False
-) -> View:
+) -> TrainingView:
     """A large view shows about all of the picture. A small one is a closer look at something in it."""
     height, width = labelled.rgb.shape[:2]
     centre = np.array([width, height]) * rng.uniform(0.4, 0.6, 2)
@@ -109,7 +109,9 @@ def _reframed(
         scale = min(scale * log_uniform(rng, 0.9, 4), 3)
     framing = Framing(shift=0.15, tilt=7, any_angle=0 if upright else 0.15, hue_chance=0.15)
     view = reframed(labelled.view, size, rng, framing, centre, scale)
-    return View(cv2.convertScaleAbs(view.rgb, alpha=log_uniform(rng, 0.45, 1)), view.targets, view.weights)
+    return TrainingView(
+        cv2.convertScaleAbs(view.rgb, alpha=log_uniform(rng, 0.45, 1)), view.targets, view.weights
+    )
 
 
 def _dressed(labelled: Labelled, rng: np.random.Generator) -> Labelled:
@@ -129,7 +131,7 @@ def _dressed(labelled: Labelled, rng: np.random.Generator) -> Labelled:
     return labelled
 
 
-def _with_drawn_arm(view: View, rng: np.random.Generator) -> View:
+def _with_drawn_arm(view: TrainingView, rng: np.random.Generator) -> TrainingView:
     """As plain as a simulator's people, or an arm in a smooth sleeve and glove."""
     rgb, angle = view.rgb.copy(), rng.uniform(0, 2 * np.pi)
     place, outward = rng.uniform(0.15, 0.85, 2) * rgb.shape[1::-1], np.array([np.cos(angle), np.sin(angle)])
@@ -148,12 +150,12 @@ def _blended(under: np.ndarray, over: np.ndarray, mask: np.ndarray) -> np.ndarra
     return cv2.blendLinear(over.clip(0, 255).astype(np.uint8), under, alpha, 1 - alpha)
 
 
-def _laid_over(view: View, other: View) -> View:
+def _laid_over(view: TrainingView, other: TrainingView) -> TrainingView:
     """The people and robots of `other`, which still reach in from the picture's edges."""
     mask = other.targets[_PERSON:].max(axis=0)
     if not 0.002 < mask.mean() < 0.45:
         return view
     targets = view.targets + mask * (other.targets - view.targets)
-    return View(
+    return TrainingView(
         _blended(view.rgb, other.rgb, mask), targets, view.weights + mask * (other.weights - view.weights)
     )

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from hag_model.core.cache import digest
 from hag_model.datasets.records import Demonstration
-from hag_model.evaluation.agreement import Agreement
+from hag_model.evaluation.agreement import ActionAgreement
 from hag_model.models.hagnet.settings import StoredNetwork, stored_network
 from hag_model.models.model_file import ModelFile
 from hag_model.runtime.grounder import Grounder
@@ -13,7 +13,7 @@ from hag_model.training.processes import training_device
 
 
 def add_agreement(
-    agreements: Mapping[str, Agreement],
+    agreements: Mapping[str, ActionAgreement],
     model: ModelFile,
     contacts: Sequence[ClipContact],
     trained_on: Sequence[bool],
@@ -24,11 +24,11 @@ def add_agreement(
         agreements[action].add(rgb, part, grounder.raw_heatmaps(rgb, [action])[action], seen)
 
 
-def check_on_clips(model: ModelFile, clips: Sequence[Demonstration]) -> list[Agreement]:
+def check_on_clips(model: ModelFile, clips: Sequence[Demonstration]) -> list[ActionAgreement]:
     """For each action that the clips show."""
     stored = _stored(model)
     agreements = {
-        name: Agreement(name, stored.false_alarms.get(name))
+        name: ActionAgreement(name, stored.false_alarms.get(name))
         for name in sorted({clip.action for clip in clips})
     }
     contacts, _ = find_clip_contacts(clips)

@@ -10,7 +10,7 @@ from hag_model.core.actions import LIFT, action_index
 from hag_model.core.progress import announce, console, print_table, quietly
 from hag_model.core.settings import overlay
 from hag_model.datasets.records import DataSet
-from hag_model.evaluation.agreement import HEADINGS, Agreement, agreement_sheet
+from hag_model.evaluation.agreement import HEADINGS, ActionAgreement, agreement_sheet
 from hag_model.media.image import write_image
 from hag_model.models.live.architecture import with_actions
 from hag_model.models.model_file import Action, ModelFile, read_model
@@ -78,7 +78,7 @@ def _checked(
     """`model`, in which only the actions that pass give poses. The same recipe is trained again without each fold."""
     assert config.contacts
     false_alarms, contacts = model.spec.network["false_alarms"], list(prepared.contacts.values())
-    agreements = {name: Agreement(name, false_alarms.get(name)) for name in model.spec.action_names}
+    agreements = {name: ActionAgreement(name, false_alarms.get(name)) for name in model.spec.action_names}
     add_agreement(agreements, model, contacts, [True] * len(contacts))
     for number, sources in enumerate(folds(contacts, config.contacts.folds, config.loop.seed), start=1):
         if all(len(one.held_out) >= _ENOUGH_CLIPS for one in agreements.values()):

@@ -39,7 +39,7 @@ from hag_model.training.loop import Sampler, fit
 from hag_model.training.processes import training_device
 from hag_model.training.runs import open_run
 from hag_model.training.synthesis.backgrounds import table_top
-from hag_model.training.synthesis.views import Framing, View, reframed
+from hag_model.training.synthesis.views import Framing, TrainingView, reframed
 
 PhotoOrClip = Path | Demonstration
 _FRAMING = Framing(zoom=(0.85, 1.4), hue_chance=0.25)
@@ -88,16 +88,16 @@ def distill_hagnet(
         open_run(run_dir, settings.model_dump(mode="json"), items, ADDED_SETTINGS)
     grounder = Grounder.load(teacher, training_device())
 
-    def view(rng: np.random.Generator) -> View:
+    def view(rng: np.random.Generator) -> TrainingView:
         frames = pictures[rng.integers(len(pictures))]
         photo = read_image(frames[rng.integers(len(frames))])
         seen = teacher.spec.preprocessing.resize(photo)
         source, framing = (photo, _CLOSE_BY) if live else (seen, _FRAMING)
-        rgb = reframed(View.negative(source, 1), (seen.shape[1], seen.shape[0]), rng, framing).rgb
+        rgb = reframed(TrainingView.negative(source, 1), (seen.shape[1], seen.shape[0]), rng, framing).rgb
         if rng.random() < 0.05:
             rgb = table_top((rgb.shape[1], rgb.shape[0]), rng)
         targets = np.stack(list(grounder.raw_heatmaps(rgb).values()))
-        return View(rgb, targets, np.ones_like(targets))
+        return TrainingView(rgb, targets, np.ones_like(targets))
 
     if live:
         with encoded_crops(view, live, settings, run_dir) as sample:

@@ -13,7 +13,7 @@ from torch import Tensor
 from hag_model.core.storage import atomic_write
 from hag_model.media.image import resize
 from hag_model.models.live.head import CELLS_PER_PATCH, cell_colours
-from hag_model.training.synthesis.views import View
+from hag_model.training.synthesis.views import TrainingView
 
 _ON_A_PART = 0.65  # the share of crops placed over a target; the rest fall anywhere
 _STEPS = {"features": 1 / 12, "colours": 1 / 63, "targets": 1 / 127, "weights": 1 / 16}  # of each stored int8
@@ -29,7 +29,9 @@ class FeatureStore:
     def missing(self) -> list[int]:
         return [index for index, path in enumerate(self._paths) if not path.exists()]
 
-    def put(self, index: int, view: View, encode: Callable[[np.ndarray], np.ndarray], patch: int) -> None:
+    def put(
+        self, index: int, view: TrainingView, encode: Callable[[np.ndarray], np.ndarray], patch: int
+    ) -> None:
         """Store a view at its own size, rounded to whole patches. Arrays are [rows, columns, channels]."""
         rows, columns = (max(1, round(side / patch)) for side in view.rgb.shape[:2])
         rgb = resize(view.rgb, columns * patch, rows * patch)

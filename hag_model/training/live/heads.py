@@ -26,7 +26,7 @@ from hag_model.runtime.live_engine import load_encoder
 from hag_model.training.live.feature_store import FeatureStore
 from hag_model.training.loop import Batch, LoopSettings, Sampler, Validation, fit
 from hag_model.training.processes import processes, training_device
-from hag_model.training.synthesis.views import View
+from hag_model.training.synthesis.views import TrainingView
 
 _VIEWS_FOLDER = "encoded-views.tmp"
 _NO_ROOM, _FULL_DISK = (errno.ENOSPC, errno.EDQUOT), 2**22  # and the bytes free on a disk that is full
@@ -54,7 +54,7 @@ class HeadSettings(Settings):
 
 
 def train_head(
-    view: Callable[[np.random.Generator], View],
+    view: Callable[[np.random.Generator], TrainingView],
     actions: Sequence[Action],
     settings: HeadSettings,
     run_dir: Path | None = None,
@@ -71,7 +71,7 @@ def train_head(
 
 @contextmanager
 def encoded_crops(
-    view: Callable[[np.random.Generator], View],
+    view: Callable[[np.random.Generator], TrainingView],
     model: ModelFile,
     settings: HeadSettings,
     run_dir: Path | None,
@@ -85,7 +85,7 @@ def encoded_crops(
 
 def encode_views(
     store: FeatureStore,
-    view: Callable[[np.random.Generator], View],
+    view: Callable[[np.random.Generator], TrainingView],
     model: ModelFile,
     seed: int,
     taps: tuple[int, ...] = (),

@@ -22,7 +22,7 @@ from hag_model.training.live.heads import encode_views, heatmap_losses
 from hag_model.training.live.priors import Prior
 from hag_model.training.loop import Batch, LoopSettings, fit
 from hag_model.training.processes import processes
-from hag_model.training.synthesis.views import View
+from hag_model.training.synthesis.views import TrainingView
 
 _WIDTH = 32
 _MAX_VIEWS = 480  # held in memory
@@ -45,7 +45,10 @@ class TrainedProbe:
 
 
 def encode_for_probes(
-    store: FeatureStore, view: Callable[[np.random.Generator], View], base: ModelFile | None, seed: int
+    store: FeatureStore,
+    view: Callable[[np.random.Generator], TrainingView],
+    base: ModelFile | None,
+    seed: int,
 ) -> None:
     model, index = with_embedding(base)
     architecture = architecture_of(model.spec)

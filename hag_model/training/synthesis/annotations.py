@@ -11,7 +11,7 @@ from hag_model.media.image import read_image, resize
 from hag_model.models.preprocessing import Preprocessing
 from hag_model.training.synthesis.backgrounds import background, clutter
 from hag_model.training.synthesis.pasting import CutOut, paste
-from hag_model.training.synthesis.views import Framing, View, degrade, reframed
+from hag_model.training.synthesis.views import Framing, TrainingView, degrade, reframed
 
 _SCENE = (448, 336)
 _FRAMING = Framing(zoom=(0.7, 1.4), tilt=10, any_angle=0.3, hue_chance=0.35)
@@ -37,7 +37,7 @@ class AnnotatedViews:
         )
         self._outlined = [images for images in outlined if images]
 
-    def __call__(self, rng: np.random.Generator) -> View:
+    def __call__(self, rng: np.random.Generator) -> TrainingView:
         choice = rng.random()
         if choice < _BARE_SHARE:
             view = self._bare(_SCENE if rng.random() < 0.7 else (224, 224), rng)
@@ -45,12 +45,12 @@ class AnnotatedViews:
             view = self._pasted(self._bare(_SCENE, rng), int(rng.integers(3, 10)), rng)
         else:
             view = self._reframed(_draw(self._collections, rng), rng)
-        return View(degrade(view.rgb, rng), view.targets, view.weights * emphasis(view.targets))
+        return TrainingView(degrade(view.rgb, rng), view.targets, view.weights * emphasis(view.targets))
 
-    def _bare(self, size: tuple[int, int], rng: np.random.Generator) -> View:
-        return View.negative(background(self._photos, size, rng), len(self._actions))
+    def _bare(self, size: tuple[int, int], rng: np.random.Generator) -> TrainingView:
+        return TrainingView.negative(background(self._photos, size, rng), len(self._actions))
 
-    def _pasted(self, scene: View, count: int, rng: np.random.Generator) -> View:
+    def _pasted(self, scene: TrainingView, count: int, rng: np.random.Generator) -> TrainingView:
         cut_outs = [clutter(self._photos, len(self._actions), rng) for _ in range(rng.integers(3))]
         for _ in range(count):
             image = _draw(self._outlined, rng)
@@ -61,16 +61,16 @@ class AnnotatedViews:
                 cut_outs.append(CutOut(view, outline, scale=outline.sum() ** -0.5))
         return paste(scene, cut_outs, rng, _PASTED_SIZES)
 
-    def _reframed(self, image: AnnotatedImage, rng: np.random.Generator) -> View:
+    def _reframed(self, image: AnnotatedImage, rng: np.random.Generator) -> TrainingView:
         """The image at its working size, give or take a zoom, a turn and a shift."""
         view = self._load(image)
         return reframed(view, self._preprocessing.working_size(*view.rgb.shape[1::-1]), rng, _FRAMING)
 
-    def _load(self, image: AnnotatedImage) -> View:
+    def _load(self, image: AnnotatedImage) -> TrainingView:
         rgb = read_image(image.image)
         if rgb.shape[0] * rgb.shape[1] > self._preprocessing.max_pixels:
             rgb = self._preprocessing.resize(rgb)
-        view = View.negative(rgb, len(self._actions))
+        view = TrainingView.negative(rgb, len(self._actions))
         for index, action in enumerate(self._actions):
             if action in image.actions:
                 view.targets[index] = resize(image.truth(action), rgb.shape[1], rgb.shape[0])

@@ -8,7 +8,7 @@ import numpy as np
 
 from hag_model.media.image import read_image, resize
 from hag_model.training.synthesis.pasting import CutOut
-from hag_model.training.synthesis.views import View, log_uniform, recolour
+from hag_model.training.synthesis.views import TrainingView, log_uniform, recolour
 
 
 def background(photos: Sequence[Path], size: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
@@ -45,4 +45,6 @@ def clutter(photos: Sequence[Path], actions: int, rng: np.random.Generator) -> C
     corners = side / 2 * (1 + rng.uniform(0.4, 0.95, 2) * np.column_stack([np.cos(angles), np.sin(angles)]))
     outline = np.zeros((side, side), np.uint8)
     cv2.fillConvexPoly(outline, corners.astype(np.int32), (1,))
-    return CutOut(View.negative(background(photos, (side, side), rng), actions), outline > 0, 1.5 / side)
+    return CutOut(
+        TrainingView.negative(background(photos, (side, side), rng), actions), outline > 0, 1.5 / side
+    )

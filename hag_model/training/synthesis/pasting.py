@@ -5,7 +5,14 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from hag_model.training.synthesis.views import Framing, View, log_uniform, random_placement, recolour, warp
+from hag_model.training.synthesis.views import (
+    Framing,
+    TrainingView,
+    log_uniform,
+    random_placement,
+    recolour,
+    warp,
+)
 
 _MAX_OVERLAP = 0.25  # of a new object with those already there
 _POSES = Framing(shift=0, any_angle=0.4)
@@ -13,12 +20,14 @@ _POSES = Framing(shift=0, any_angle=0.4)
 
 @dataclass(frozen=True)
 class CutOut:
-    view: View
+    view: TrainingView
     silhouette: np.ndarray  # bool [H, W], not empty
     scale: float = 1.0  # multiplies the scale at which it is pasted
 
 
-def paste(scene: View, cut_outs: list[CutOut], rng: np.random.Generator, scales: tuple[float, float]) -> View:
+def paste(
+    scene: TrainingView, cut_outs: list[CutOut], rng: np.random.Generator, scales: tuple[float, float]
+) -> TrainingView:
     """Paste each cut-out somewhere, at a random angle and at a scale within `scales`, with a shadow."""
     height, width = scene.rgb.shape[:2]
     rgb, targets, weights = scene.rgb.astype(np.float32), scene.targets.copy(), scene.weights.copy()
@@ -41,10 +50,10 @@ def paste(scene: View, cut_outs: list[CutOut], rng: np.random.Generator, scales:
             under = maps[(..., *on_scene)]
             under += cover * (pasted[(..., *on_piece)] - under)
         taken[on_scene] |= cover > 0.5
-    return View(rgb.astype(np.uint8), targets, weights)
+    return TrainingView(rgb.astype(np.uint8), targets, weights)
 
 
-def _posed(cut_out: CutOut, rng: np.random.Generator, scale: float) -> tuple[View, np.ndarray]:
+def _posed(cut_out: CutOut, rng: np.random.Generator, scale: float) -> tuple[TrainingView, np.ndarray]:
     """The cut-out on a square of its own, and its soft outline [side, side]."""
     outline = cut_out.silhouette.astype(np.uint8)
     centre, radius = cv2.minEnclosingCircle(cv2.findNonZero(outline))
@@ -53,7 +62,7 @@ def _posed(cut_out: CutOut, rng: np.random.Generator, scale: float) -> tuple[Vie
     # Feathered inwards, since an outline's last pixel is partly its old background.
     soft = (2 * cv2.GaussianBlur(outline.astype(np.float32), (0, 0), 1.0) - 0.8).clip(0, 1)
     piece = warp(cut_out.view, affine, (side, side))
-    return View(recolour(piece.rgb, rng), piece.targets, piece.weights), cv2.warpAffine(
+    return TrainingView(recolour(piece.rgb, rng), piece.targets, piece.weights), cv2.warpAffine(
         soft, affine, (side, side)
     )
 

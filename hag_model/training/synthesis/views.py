@@ -11,18 +11,18 @@ from numpy.typing import ArrayLike
 
 
 @dataclass(frozen=True)
-class View:
+class TrainingView:
     rgb: np.ndarray  # uint8 [H, W, 3]
     targets: np.ndarray  # float32 [actions, H, W] in 0..1
     weights: np.ndarray  # float32 [actions, H, W]: how much each target counts; 0 where it is unknown
 
     @classmethod
-    def negative(cls, rgb: np.ndarray, actions: int) -> "View":
+    def negative(cls, rgb: np.ndarray, actions: int) -> "TrainingView":
         """An image on which no action happens."""
         shape = (actions, *rgb.shape[:2])
         return cls(rgb, np.zeros(shape, np.float32), np.ones(shape, np.float32))
 
-    def moved(self, move: Callable[[np.ndarray], np.ndarray]) -> "View":
+    def moved(self, move: Callable[[np.ndarray], np.ndarray]) -> "TrainingView":
         """The image and each of its maps through the same `move`."""
         rgb = move(self.rgb)
         stacks = [np.zeros((len(self.targets), *rgb.shape[:2]), np.float32) for _ in range(2)]
@@ -30,7 +30,7 @@ class View:
             for index, one in enumerate(maps):
                 if one.any():  # most actions are absent from most views
                     stack[index] = move(one)
-        return View(rgb, *stacks)
+        return TrainingView(rgb, *stacks)
 
 
 @dataclass(frozen=True)
@@ -64,13 +64,13 @@ def random_placement(
 
 
 def reframed(
-    view: View,
+    view: TrainingView,
     size: tuple[int, int],
     rng: np.random.Generator,
     framing: Framing,
     centre: ArrayLike | None = None,
     scale: float | None = None,
-) -> View:
+) -> TrainingView:
     """Seen again from another place and in another light: by default all of it, else `centre` at `scale`."""
     height, width = view.rgb.shape[:2]
     scale = scale or math.sqrt(size[0] * size[1] / (width * height))
@@ -79,7 +79,7 @@ def reframed(
     return replace(moved, rgb=recolour(moved.rgb, rng, framing.hue_chance))
 
 
-def warp(view: View, affine: np.ndarray, size: tuple[int, int]) -> View:
+def warp(view: TrainingView, affine: np.ndarray, size: tuple[int, int]) -> TrainingView:
     """The view through `affine`, at `size` (width, height). Beyond its edges it is mirrored."""
     scale = math.sqrt(abs(np.linalg.det(affine[:, :2])))
     rgb = cv2.GaussianBlur(view.rgb, (0, 0), 0.4 / scale) if scale < 0.7 else view.rgb

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from hag_model.training.synthesis.pasting import CutOut
-from hag_model.training.synthesis.views import View, log_uniform
+from hag_model.training.synthesis.views import TrainingView, log_uniform
 from hag_model.training.teach.targets import TrainingTarget
 
 
@@ -23,7 +23,7 @@ def restyled(target: TrainingTarget, rng: np.random.Generator) -> CutOut:
     linear = turn.T @ np.diag([1, log_uniform(rng, 0.4, 1)]) @ turn
     size = np.array(rgb.shape[1::-1])
     affine = np.column_stack([linear, size / 2 - linear @ size / 2])
-    painted = CutOut(View(rgb, view.targets, view.weights), cut_out.silhouette, cut_out.scale)
+    painted = CutOut(TrainingView(rgb, view.targets, view.weights), cut_out.silhouette, cut_out.scale)
     return _moved(painted, lambda pixels: cv2.warpAffine(pixels, affine, size.tolist()))
 
 

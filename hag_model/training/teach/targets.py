@@ -12,7 +12,7 @@ from hag_model.contact.search import Contact
 from hag_model.contact.tracks import hands_in
 from hag_model.media.masks import area, dilated, distance_inside
 from hag_model.training.synthesis.pasting import CutOut
-from hag_model.training.synthesis.views import View
+from hag_model.training.synthesis.views import TrainingView
 
 _ALIKE = 0.45  # cosine between centred features
 _UNSURE = 0.025  # of the object's length: the band around the part where its outline may be wrong
@@ -25,11 +25,13 @@ _PEOPLE = 3  # frames that show the hand at work
 
 @dataclass(frozen=True)
 class TrainingTarget:
-    scene: View  # the frame in which the part lies uncovered
+    scene: TrainingView  # the frame in which the part lies uncovered
     centre: tuple[float, float]  # of the object, in the scene
     length: float  # its longer extent, in the scene's pixels
     cut_out: CutOut  # pasted at a scale of 1, it is one pixel long
-    people: list[tuple[View, tuple[float, float]]]  # frames, known on the person alone, and a hand's place
+    people: list[
+        tuple[TrainingView, tuple[float, float]]
+    ]  # frames, known on the person alone, and a hand's place
     later: list[
         tuple[np.ndarray, np.ndarray]
     ]  # for checking alone: close-ups from other frames, and the part's mask
@@ -121,7 +123,7 @@ def _target(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
     return part * np.interp(away, (0, 0.6 * away.max()), (_AT_NECK, 1))
 
 
-def _view(rgb: np.ndarray, part: np.ndarray, known: np.ndarray) -> View:
-    return View(
+def _view(rgb: np.ndarray, part: np.ndarray, known: np.ndarray) -> TrainingView:
+    return TrainingView(
         rgb, part[None].astype(np.float32), np.where(part > 0, _PART_WEIGHT, known)[None].astype(np.float32)
     )

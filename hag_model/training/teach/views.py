@@ -7,7 +7,7 @@ import numpy as np
 from hag_model.models.preprocessing import Preprocessing
 from hag_model.training.synthesis.backgrounds import clutter, table_top
 from hag_model.training.synthesis.pasting import paste
-from hag_model.training.synthesis.views import Framing, View, degrade, log_uniform, reframed
+from hag_model.training.synthesis.views import Framing, TrainingView, degrade, log_uniform, reframed
 from hag_model.training.teach.restyling import restyled
 from hag_model.training.teach.targets import TrainingTarget
 
@@ -20,7 +20,7 @@ class TargetViews:
     def __init__(self, targets: Sequence[TrainingTarget]) -> None:
         self._targets = targets
 
-    def __call__(self, rng: np.random.Generator) -> View:
+    def __call__(self, rng: np.random.Generator) -> TrainingView:
         target = self._targets[int(rng.integers(len(self._targets)))]
         length = log_uniform(rng, *((_FAR, _LENGTHS[0]) if rng.random() < 0.15 else _LENGTHS))
         choice = rng.random()
@@ -32,7 +32,7 @@ class TargetViews:
             view = _pasted(target, length, rng)
         else:
             view = _person(target, rng)
-        return View(degrade(view.rgb, rng), view.targets, view.weights)
+        return TrainingView(degrade(view.rgb, rng), view.targets, view.weights)
 
 
 class DarkViews:
@@ -41,11 +41,11 @@ class DarkViews:
     def __init__(self, photos: Sequence[np.ndarray]) -> None:
         self._photos = photos
 
-    def __call__(self, rng: np.random.Generator) -> View:
+    def __call__(self, rng: np.random.Generator) -> TrainingView:
         rgb = self._photos[int(rng.integers(len(self._photos)))]
         size = np.array(rgb.shape[1::-1])
         scale = Preprocessing().working_size(*size)[0] / size[0] * log_uniform(rng, 0.5, 1.4)
-        return _crop(View.negative(rgb, 1), tuple(size * rng.uniform(0.2, 0.8, 2)), scale, rng)
+        return _crop(TrainingView.negative(rgb, 1), tuple(size * rng.uniform(0.2, 0.8, 2)), scale, rng)
 
 
 def _as_filmed(target: TrainingTarget) -> float:
@@ -54,13 +54,13 @@ def _as_filmed(target: TrainingTarget) -> float:
     return min(target.length * Preprocessing().working_size(width, height)[0] / width, _LENGTHS[1])
 
 
-def _in_place(target: TrainingTarget, length: float, rng: np.random.Generator) -> View:
+def _in_place(target: TrainingTarget, length: float, rng: np.random.Generator) -> TrainingView:
     return _crop(target.scene, target.centre, length / target.length, rng)
 
 
-def _pasted(target: TrainingTarget, length: float, rng: np.random.Generator) -> View:
+def _pasted(target: TrainingTarget, length: float, rng: np.random.Generator) -> TrainingView:
     if rng.random() < 0.5:
-        ground = View.negative(table_top((_SIDE, _SIDE), rng), 1)
+        ground = TrainingView.negative(table_top((_SIDE, _SIDE), rng), 1)
     else:
         height, width = target.scene.rgb.shape[:2]
         somewhere = (rng.uniform(0, width), rng.uniform(0, height))
@@ -74,10 +74,12 @@ def _pasted(target: TrainingTarget, length: float, rng: np.random.Generator) -> 
     )
 
 
-def _person(target: TrainingTarget, rng: np.random.Generator) -> View:
+def _person(target: TrainingTarget, rng: np.random.Generator) -> TrainingView:
     frame, hand = target.people[rng.integers(len(target.people))]
     return _crop(frame, hand, log_uniform(rng, 0.6, 1.5), rng)
 
 
-def _crop(view: View, centre: tuple[float, float], scale: float, rng: np.random.Generator) -> View:
+def _crop(
+    view: TrainingView, centre: tuple[float, float], scale: float, rng: np.random.Generator
+) -> TrainingView:
     return reframed(view, (_SIDE, _SIDE), rng, Framing(shift=0.12, any_angle=0.4), centre, scale)
