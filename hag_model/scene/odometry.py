@@ -53,8 +53,8 @@ class Odometry:
         if aligner.cost(template, before) < aligner.cost(template, found) + _CLEARLY_BETTER:
             found = before
         agreement = aligner.agreement(template, found)
-        if agreement.seen < _CUT:
-            return self.start(view, restart, self.cuts + 1)
+        if agreement.seen < _CUT:  # a told pose holds while something large covers the view
+            return self.start(view, restart, self.cuts + (not told or agreement.missing > _CUT))
         pose = _rigid(Transform(found) @ self.reference_pose)
         odometry = self if agreement.seen > _STALE else self.start(view, pose, self.cuts)
         return replace(odometry, pose=pose, step=pose @ self.pose.inverse)

@@ -52,13 +52,13 @@ def random_view(
     return view
 
 
-def render(scene: Scene, renderer: mujoco.Renderer, pose: np.ndarray, field_of_view: float) -> Rendering:
+def render(scene: Scene, renderer: mujoco.Renderer, pose: np.ndarray, field_of_view: float, shown: mujoco.MjvOption | None = None) -> Rendering:
     """`field_of_view` is vertical, in degrees."""
     camera = scene.model.camera("camera")
     camera.pos, camera.fovy = pose[:3, 3], field_of_view
     mujoco.mju_mat2Quat(camera.quat, (pose[:3, :3] * (1, -1, -1)).ravel())  # MuJoCo's cameras look along -z
     mujoco.mj_forward(scene.model, scene.data)
-    renderer.update_scene(scene.data, "camera")
+    renderer.update_scene(scene.data, "camera", shown)
     return capture(renderer, scene.parts, pose, field_of_view)
 
 

@@ -37,7 +37,7 @@ class FilmSet:
         self.rng = rng = np.random.default_rng(seed)
         things, world = [make(rng) for make in makers], World(rng)
         placed = arrange(things[:1] * twin + things, rng, gaps=(0.02, 0.06))
-        side = np.ptp(vertices_of(placed[0]), axis=0).max() + 0.06
+        side = 0.75 * np.ptp(vertices_of(placed[0]), axis=0).max() + 0.05
         board = cuboid(np.array([side, side, 0.01]), printed(rng, 300, 6), (3, 3, 0), pictures=1)
         for pieces in (*placed, [board]):
             world.add(pieces).add_freejoint()

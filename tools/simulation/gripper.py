@@ -13,7 +13,7 @@ from hag_model.grasping import GraspSettings, gripper_boxes
 
 GRIP_FORCE = 70.0  # newtons on each finger
 CLOSING_SPEED = 0.05  # m / s for each finger
-_PAD_FRICTION = (1.0, 0.005, 0.0001)  # sliding; torsional and rolling, in metres
+PAD_FRICTION = (1.0, 0.005, 0.0001)  # sliding; torsional and rolling, in metres
 _PARKED = (0, 0, 3)
 _STIFF = {"solref": (0.005, 1), "solimp": (0.99, 0.999, 0.001, 0.5, 2)}
 _ROBOTIQ_WIDTHS, _ROBOTIQ_COMMANDS = (0, 0.0436, 0.0852), (255, 128, 0)
@@ -74,7 +74,7 @@ class Gripper:
                 pos=box.centre,
                 size=half,
                 mass=mass,
-                friction=_PAD_FRICTION,
+                friction=PAD_FRICTION,
                 condim=4,
             )
         for body, side in zip(bodies, (-1, 1), strict=True):
@@ -120,7 +120,7 @@ def _attach(
     for geom in model.geoms:
         geom.solref, geom.solimp = (0.005, 1), (0.95, 0.99, 0.001, 0.5, 2)  # or they sink into light things
         if pads in geom.parent.name:
-            geom.friction, geom.condim = _PAD_FRICTION, 4
+            geom.friction, geom.condim = PAD_FRICTION, 4
     model.option = spec.option
     spec.attach(model, prefix="gripper/", frame=hand.add_frame(pos=(0, 0, -fingertips), quat=turn))
 

@@ -38,7 +38,7 @@ class Scene:
     data: mujoco.MjData
     objects: list[int]  # body ids; the camera looks at the first
     parts: np.ndarray  # the `Part` of each geom
-    gripper: Gripper
+    gripper: Gripper | None
 
 
 def describe(seed: int) -> tuple[Maker, str]:
@@ -81,9 +81,10 @@ class World:
         self._parts += [(geom, piece.part) for piece in pieces for geom in _add_piece(self.spec, body, piece)]
         return body
 
-    def compile(self, gripper: Gripper = BOX_GRIPPER, rounds: int = _SETTLING_ROUNDS) -> Scene:
+    def compile(self, gripper: Gripper | None = BOX_GRIPPER, rounds: int = _SETTLING_ROUNDS) -> Scene:
         """After up to `rounds` of settling, each of 40 steps."""
-        gripper.add_to(self.spec)
+        if gripper:
+            gripper.add_to(self.spec)
         model = self.spec.compile()
         data = mujoco.MjData(model)
         for round_ in range(rounds):

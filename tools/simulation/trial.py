@@ -71,15 +71,16 @@ class _Run:
     """A copy of the scene's state in which the gripper has closed, and a record of what it has touched."""
 
     def __init__(self, scene: Scene, grasp: Candidate) -> None:
-        assert grasp.orientation is not None and grasp.width is not None
+        assert grasp.orientation is not None and grasp.width is not None and scene.gripper
+        hand = scene.gripper
         self.scene, self.model, self.data = scene, scene.model, mujoco.MjData(scene.model)
         self.position, self.rotation = np.array(grasp.position), grasp.pose.rotation
         self.gripper = set(np.flatnonzero(self.model.body_rootid == self.model.body("hand").id).tolist())
         self.touched: set[int] = set()
         self.data.qpos[:] = scene.data.qpos
-        scene.gripper.open(self.model, self.data, grasp.width)
+        hand.open(self.model, self.data, grasp.width)
         self.data.mocap_pos[0] = (
-            self.position - scene.gripper.settings.approach_distance * self.rotation[:, 2]
+            self.position - hand.settings.approach_distance * self.rotation[:, 2]
         )
         self.data.mocap_quat[0] = np.roll(grasp.orientation, 1)
         self.data.joint("hand").qpos = [*self.data.mocap_pos[0], *self.data.mocap_quat[0]]
@@ -87,7 +88,7 @@ class _Run:
         self.move(
             self.position,
             grasp.width / 2 / CLOSING_SPEED + 0.3,
-            lambda progress: scene.gripper.close(self.data, progress),
+            lambda progress: hand.close(self.data, progress),
         )
         bodies = self.model.geom_bodyid[self.data.contact.geom]
         pressed = bodies[np.isin(bodies, list(self.gripper)).any(axis=1)].ravel().tolist()

@@ -1,0 +1,1 @@
+"""`make pick`: a simulated Franka, the real grounding node, and the example client between them."""
