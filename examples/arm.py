@@ -1,4 +1,4 @@
-"""A Franka FR3 behind `/joint_states` and `/joint_trajectory`, with mink's inverse kinematics and OMPL's planner.
+"""A Franka FR3 behind `/joint_states` and `/joint_trajectory`, with mink's inverse kinematics and collision avoidance.
 
 It stands where MoveIt, or your robot's own planner, would. Poses are the grasp frame's, [4, 4] in the base.
 """
@@ -10,7 +10,6 @@ import mink
 import mujoco
 import numpy as np
 import rclpy
-from ompl import base, geometric, util
 from rclpy.duration import Duration
 from rclpy.node import Node
 from rclpy.time import Time
@@ -22,9 +21,7 @@ READY = np.array([0, -0.3, 0, -1.55, 0, 1.4, 0.785])  # a wrist camera sees the 
 Box = tuple[np.ndarray, np.ndarray]  # its pose [4, 4] and its size [3]
 _FINGERTIPS = 0.1123  # metres from the flange
 _SPEED, _STRAIGHT_SPEED = 1.0, 0.4  # rad / s, on average
-_MARGIN = 0.015  # metres around each obstacle
-
-util.setLogLevel(util.LogLevel.LOG_NONE)
+_MARGIN = 0.01  # metres kept from each obstacle
 
 
 def franka() -> mujoco.MjSpec:
@@ -45,7 +42,7 @@ class Planner:
                 spec.delete(part)
         spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=(1, 1, 1))
         for pose, size in obstacles:
-            _add_box(spec.worldbody.add_frame(), pose, size + 2 * _MARGIN)
+            _add_box(spec.worldbody.add_frame(), pose, size)
         if held:
             _add_box(spec.body("hand").add_frame(pos=(0, 0, _FINGERTIPS)), *held)
         self._arm = mink.Configuration(spec.compile())
@@ -72,26 +69,25 @@ class Planner:
         return np.array(path)
 
     def around(self, start: np.ndarray, goal: np.ndarray) -> np.ndarray | None:
-        def is_free(state: Sequence[float]) -> bool:
-            self._arm.update(joints := np.array([*state[0:7], 0.04, 0.04]))
-            mujoco.mj_collision(self._arm.model, self._arm.data)
-            return not self._arm.data.ncon or bool(np.abs(joints[:7] - start).max() < 0.1)
-
-        space, bounds = base.RealVectorStateSpace(7), base.RealVectorBounds(7)
-        for joint, (low, high) in enumerate(self._arm.model.jnt_range[:7]):
-            bounds.setLow(joint, low - 0.01)
-            bounds.setHigh(joint, high + 0.01)
-        space.setBounds(bounds)
-        space.setLongestValidSegmentFraction(0.003)
-        setup, ends = geometric.SimpleSetup(space), (space.allocState(), space.allocState())
-        ends[0][0:7], ends[1][0:7] = start.tolist(), goal.tolist()
-        setup.setStateValidityChecker(is_free)
-        setup.setStartAndGoalStates(*ends)
-        setup.setPlanner(geometric.RRTConnect(setup.getSpaceInformation()))
-        if not (is_free(ends[1]) and setup.solve(2.0) and setup.haveExactSolutionPath()):
-            return None
-        setup.simplifySolution()
-        return np.array([state[0:7] for state in setup.getSolutionPath().getStates()])
+        """Towards `goal` in short steps, each bent to keep clear of the obstacles."""
+        arm, model = self._arm, self._arm.model
+        moving, fixed = (
+            np.flatnonzero(model.geom_bodyid > model.body("fr3_link2").id),
+            np.flatnonzero(model.geom_bodyid == 0),
+        )
+        clear = mink.CollisionAvoidanceLimit(
+            model,
+            [(moving.tolist(), fixed.tolist())],
+            minimum_distance_from_collisions=_MARGIN,
+            collision_detection_distance=0.08,
+        )
+        task, path = mink.PostureTask(model, cost=1), [start]
+        arm.update(np.array([*start, 0.04, 0.04]))
+        while len(path) < 300 and (left := np.abs(goal - path[-1]).max()) > 1e-3:
+            task.set_target(np.array([*path[-1] + (goal - path[-1]) * min(0.03 / left, 1), 0.04, 0.04]))
+            arm.integrate_inplace(mink.solve_ik(arm, [task], 1, "daqp", limits=[clear]), 1)
+            path.append(arm.q[:7])
+        return np.array(path) if len(path) < 300 else None
 
 
 class Arm:
@@ -115,7 +111,9 @@ class Arm:
         shares = np.linspace(0, 1, 60)
         eased = along[-1] * (1 - np.cos(np.pi * shares)) / 2
         positions = np.transpose([np.interp(eased, along, joint) for joint in path.T])
-        self._run(JOINTS, positions, shares * max(along[-1] / (_STRAIGHT_SPEED if slowly else _SPEED), 0.6), [])
+        self._run(
+            JOINTS, positions, shares * max(along[-1] / (_STRAIGHT_SPEED if slowly else _SPEED), 0.6), []
+        )
 
     def grip(self, opening: float, newtons: float = 70.0) -> None:
         self._run([FINGER], np.array([[opening / 2]]), np.array([0.4]), [newtons])
@@ -127,7 +125,9 @@ class Arm:
     def _run(self, names: list[str], positions: np.ndarray, seconds: np.ndarray, effort: list[float]) -> None:
         """Until the trajectory's time is up, by the robot's clock, and the joints have stopped."""
         points = [
-            JointTrajectoryPoint(positions=at.tolist(), effort=effort, time_from_start=Duration(seconds=t).to_msg())
+            JointTrajectoryPoint(
+                positions=at.tolist(), effort=effort, time_from_start=Duration(seconds=t).to_msg()
+            )
             for at, t in zip(positions, seconds.tolist(), strict=True)
         ]
         stale = self._state
@@ -136,7 +136,9 @@ class Arm:
         self._commands.publish(JointTrajectory(joint_names=names, points=points))
         self.wait(lambda: Time.from_msg(self._state.header.stamp) > end)
         end += Duration(seconds=2)
-        self.wait(lambda: np.abs(self._state.velocity).max() < 0.01 or Time.from_msg(self._state.header.stamp) > end)
+        self.wait(
+            lambda: np.abs(self._state.velocity).max() < 0.01 or Time.from_msg(self._state.header.stamp) > end
+        )
 
 
 def shifted(pose: np.ndarray, shift: np.ndarray) -> np.ndarray:

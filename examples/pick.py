@@ -1,4 +1,4 @@
-"""Pick up a named object and put it down elsewhere, or with no name clear the table: python examples/pick.py "red mug"
+"""Pick up a named object and put it down elsewhere, or with no name clear the table: python -m examples.pick "red mug"
 
 It knows nothing but what the grounding node and the arm publish. `make pick` runs it against a simulator.
 """
@@ -9,9 +9,9 @@ from collections.abc import Iterator
 import numpy as np
 import rclpy
 from action_msgs.msg import GoalStatus
-from arm import READY, Arm, Box, Planner, shifted
 from rclpy.action import ActionClient
 
+from examples.arm import READY, Arm, Box, Planner, shifted
 from hag_ros.action import FindGrasps
 from hag_ros.messages.candidates import to_transform, xyz
 from hag_ros.msg import GraspCandidate, GraspCandidateArray, ObjectArray
@@ -27,7 +27,9 @@ class Picker:
         self.node.create_subscription(ObjectArray, "/hag/objects", self.on_objects, 1)
         self.arm, self.finder = Arm(self.node), ActionClient(self.node, FindGrasps, "/hag/find_grasps")
         self.finder.wait_for_server()
-        self.find(action="pick_up", timeout=900.0, frames=1, object_id=2**31)  # answered once the model is loaded
+        self.find(
+            action="pick_up", timeout=900.0, frames=1, object_id=2**31
+        )  # answered once the model is loaded
 
     def on_objects(self, scene: ObjectArray) -> None:
         """A hidden object is still in the way."""
@@ -44,7 +46,9 @@ class Picker:
         assert bool(found.candidates) == (done.result().status == GoalStatus.STATUS_SUCCEEDED)
         return found
 
-    def ways_to(self, poses: list[np.ndarray], back: np.ndarray, planner: Planner) -> Iterator[tuple[np.ndarray, ...]]:
+    def ways_to(
+        self, poses: list[np.ndarray], back: np.ndarray, planner: Planner
+    ) -> Iterator[tuple[np.ndarray, ...]]:
         """Each pose that can be reached, a path to `back` from it, and the straight path on from there."""
         for pose in poses:
             before = planner.reach(shifted(pose, back), READY)
@@ -64,7 +68,9 @@ class Picker:
         planner, boxes = Planner(list(self.boxes.values())), self.boxes
         for grasp in (one for one in found.candidates if one.object_id in boxes):
             poses = sorted([pose_of(grasp), pose_of(grasp) @ HALF_TURN], key=lambda pose: -pose[0, 0])
-            if way := next(self.ways_to(poses, -found.gripper.approach_distance * poses[0][:3, 2], planner), None):
+            if way := next(
+                self.ways_to(poses, -found.gripper.approach_distance * poses[0][:3, 2], planner), None
+            ):
                 break
         else:
             sys.exit("The arm cannot reach any of the grasps.")
@@ -72,7 +78,10 @@ class Picker:
         print(f"Picking object {number}.", flush=True)
         self.arm.grip(grasp.width)
         self.arm.move(transit)
-        if number not in self.boxes or np.linalg.norm((self.boxes[number][0] - boxes[number][0])[:3, 3]) > 0.025:
+        if (
+            number not in self.boxes
+            or np.linalg.norm((self.boxes[number][0] - boxes[number][0])[:3, 3]) > 0.025
+        ):
             print("It has moved.", flush=True)
             return None
         self.arm.move(approach, slowly=True)

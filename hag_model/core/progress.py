@@ -4,7 +4,6 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
 
 from rich.console import Console
 from rich.markup import escape
@@ -13,7 +12,6 @@ from rich.table import Table
 
 from hag_model.core.errors import CancelledError
 
-Item = TypeVar("Item")
 OnProgress = Callable[[str, float], None]  # the stage, and how much of it is done in 0..1
 
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -50,7 +48,7 @@ def announce(stage: str) -> None:
         console.print(stage)
 
 
-def track(items: Iterable[Item], stage: str, total: int | None = None) -> Iterator[Item]:
+def track[Item](items: Iterable[Item], stage: str, total: int | None = None) -> Iterator[Item]:
     """Yield `items`, each a step of `stage`."""
     total = total or (len(items) if isinstance(items, Sized) else None)
     if on_progress := _on_progress.get():

@@ -1,14 +1,12 @@
 """Validated settings, and the one way that YAML files are read."""
 
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from hag_model.core.errors import HagError
-
-Model = TypeVar("Model", bound=BaseModel)
 
 
 class Settings(BaseModel):
@@ -17,7 +15,7 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-def validate(schema: type[Model], values: Any, source: object) -> Model:
+def validate[Model: BaseModel](schema: type[Model], values: Any, source: object) -> Model:
     """Build `schema` from `values`, or say in one line which key of `source` is wrong and why."""
     try:
         return schema.model_validate(values)

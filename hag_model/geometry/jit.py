@@ -9,16 +9,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 
 from hag_model.core.cache import cache_dir, source_digest
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def jit(function: Function) -> Function:
+def jit[Function: Callable[..., Any]](function: Function) -> Function:
     config: Any = numba.config
     folder = _cache_folder()
     theirs, config.CACHE_DIR = config.CACHE_DIR, folder

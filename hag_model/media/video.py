@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import av
 import numpy as np
@@ -14,7 +14,6 @@ from hag_model.media.folders import IMAGE_SUFFIXES, list_files
 from hag_model.media.frame import Frame
 from hag_model.media.image import check_size, read_image, shrink
 
-Item = TypeVar("Item")
 MAX_CLIP_SECONDS = 3600.0
 FOLDER_FPS = 30.0
 _EPIC_FRAME = "frame_{}.jpg"
@@ -47,7 +46,7 @@ def read_frames(
         raise HagError(f"{path} has no frame that decodes{f' after {start:g} s' if start else ''}.")
 
 
-def sample_by_time(
+def sample_by_time[Item](
     items: Iterable[tuple[float, Item]], fps: float | None, start: float = 0.0, stop: float | None = None
 ) -> Iterator[tuple[float, Item]]:
     """Of (seconds, item) in order, those from `start` to `stop`: all of them, or about `fps` a second."""

@@ -14,7 +14,7 @@ from hag_model.grasping.candidate import why_no_cloud
 from hag_model.grasping.ranking import Ranked, in_turns
 from hag_model.grasping.settings import DEFAULT_SETTINGS
 from hag_model.media.frame import Frame
-from hag_model.media.image import check_rgb
+from hag_model.media.image import check_rgb, roi_window
 from hag_model.models.model_file import ModelFile
 from hag_model.perception.recognition import shared_recognizer
 from hag_model.pipeline.choosing import Choice, check_in_image, choose, pinned
@@ -121,6 +121,10 @@ class Pipeline:
         def paint_all(canvas: np.ndarray) -> None:
             for track, (grounded, _) in studied.items():
                 paint(canvas, scene, track, grounded.heat)
+            if query.roi:
+                window = roi_window(query.roi, *canvas.shape[::-1])
+                inside, canvas[:] = canvas[window].copy(), 0
+                canvas[window] = inside
 
         why = (
             _why_no_pose(candidates, scene.frame)

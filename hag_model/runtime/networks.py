@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Protocol, TypeVar
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
@@ -22,7 +22,6 @@ from hag_model.runtime.compiled import CompiledNetwork, compiled_path
 if TYPE_CHECKING:
     from hag_model.models.servable import Servable
 
-Variant = TypeVar("Variant")
 _PACKAGE = Path(__file__).parents[1]
 
 
@@ -78,7 +77,7 @@ class SharedNetwork:
             return [output.copy() for output in self._network(*inputs)]
 
 
-def first_that_agrees(variants: Iterable[Variant], agrees: Callable[[Variant], bool]) -> Variant:
+def first_that_agrees[Variant](variants: Iterable[Variant], agrees: Callable[[Variant], bool]) -> Variant:
     """The fall back to a higher precision: `variants` come fastest first, and end in fp32."""
     for variant in variants:
         if agrees(variant):

@@ -4,7 +4,6 @@ import atexit
 import gc
 import os
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 import torch
 import torch.distributed.nn  # imported after the group is made, its default arguments would keep it alive
@@ -14,8 +13,6 @@ from accelerate.utils import gather_object
 from hag_model.core.progress import track
 from hag_model.runtime.devices import pick_device
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 _picked = "cpu"
 
 
@@ -43,7 +40,9 @@ def _leave() -> None:
         torch.distributed.destroy_process_group()
 
 
-def shared_map(work: Callable[[Item], Result], items: Sequence[Item], description: str) -> list[Result]:
+def shared_map[Item, Result](
+    work: Callable[[Item], Result], items: Sequence[Item], description: str
+) -> list[Result]:
     """Each process does its share of `items`, and all get every result, in order."""
     state = processes()
     share = range(state.process_index, len(items), state.num_processes)

@@ -1,5 +1,6 @@
-"""Candidates as `moveit_msgs/Grasp`. This module alone needs moveit_msgs, and only when a Grasp is made."""
+"""Candidates as `moveit_msgs/Grasp`. It needs moveit_msgs only when a Grasp is made."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -112,6 +113,11 @@ def link_grasps(candidate: GraspCandidate, settings: MoveItSettings) -> list[Lin
 def collision_id(number: int) -> str:
     """An object's or a support's name in the planning scene."""
     return f"hag_{number}"
+
+
+def tracked_id(name: str) -> int:
+    """The other way round; 0 for any other name."""
+    return int(found[1]) if (found := re.fullmatch(r"hag_([0-9]{1,9})", name)) else 0
 
 
 def to_moveit(result: GraspCandidateArray, settings: MoveItSettings) -> list[Any]:

@@ -11,7 +11,7 @@ from typing import IO
 from ament_index_python import get_package_prefix, get_package_share_directory
 
 _GRACE_SECONDS = 10
-_FAST_DDS_2 = ("humble", "iron", "jazzy")  # whose variables start with FASTRTPS
+_FAST_DDS_2 = ("jazzy",)  # whose variables start with FASTRTPS
 
 
 def make_room_for_images() -> None:
@@ -28,8 +28,6 @@ def make_room_for_images() -> None:
 def stay_on_this_host() -> None:
     """Before `rclpy.init`: keep this process and its children off the network, in their own domain."""
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-    if os.environ.get("ROS_DISTRO") == "humble":  # it knows only this older switch
-        os.environ["ROS_LOCALHOST_ONLY"] = "1"
     os.environ["ROS_DOMAIN_ID"] = str(50 + os.getpid() % 50)
     for peers in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER"):
         os.environ.pop(peers, None)

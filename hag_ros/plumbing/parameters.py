@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Callable, Collection
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.node import Node
@@ -11,10 +11,8 @@ from rclpy.parameter import Parameter
 from hag_model.core.errors import HagError
 from hag_model.core.settings import Settings, validate
 
-Schema = TypeVar("Schema", bound=Settings)
 
-
-class Parameters(Generic[Schema]):
+class Parameters[Schema: Settings]:
     """`values` is always valid. A bad change, or one that `on_change` refuses, is rejected with why."""
 
     def __init__(

@@ -66,9 +66,10 @@ class ModelSlot:
             return False
         self.pipeline, self.name, self.fault = Pipeline(grounder, self._settings()), name, ""
         self._changes += 1
-        graspable = [grounder.is_graspable(action) for action in grounder.actions]
-        self._actions.publish(ActionList(model=name, actions=grounder.actions, graspable=graspable))
-        self._logger.info(f"Serving {name} on {grounder.device}. Actions: {', '.join(grounder.actions)}.")
+        actions = self.pipeline.actions
+        graspable = [action in grounder.actions and grounder.is_graspable(action) for action in actions]
+        self._actions.publish(ActionList(model=name, actions=actions, graspable=graspable))
+        self._logger.info(f"Serving {name} on {grounder.device}. Actions: {', '.join(actions)}.")
         return True
 
 

@@ -106,9 +106,7 @@ def test_a_transition_that_is_not_valid_now_is_refused_by_id_too(launch, scene):
     assert probe.call("grounding_node/change_state", ChangeState, transition=deactivate).success
 
 
-@pytest.mark.parametrize(
-    ("distro", "variable"), [("humble", "FASTRTPS"), ("jazzy", "FASTRTPS"), ("kilted", "FASTDDS")]
-)
+@pytest.mark.parametrize(("distro", "variable"), [("jazzy", "FASTRTPS"), ("kilted", "FASTDDS")])
 def test_each_ros_gets_the_variables_that_it_reads(monkeypatch, distro, variable):
     monkeypatch.setattr(
         os, "environ", {"AMENT_PREFIX_PATH": os.environ["AMENT_PREFIX_PATH"], "ROS_DISTRO": distro}
@@ -116,4 +114,3 @@ def test_each_ros_gets_the_variables_that_it_reads(monkeypatch, distro, variable
     make_room_for_images()
     stay_on_this_host()
     assert [name for name in os.environ if "PROFILES" in name] == [f"{variable}_DEFAULT_PROFILES_FILE"]
-    assert ("ROS_LOCALHOST_ONLY" in os.environ) == (distro == "humble")

@@ -19,7 +19,9 @@ THINGS = {make.__name__: make for make in (mug, hammer, ball, box)}
 
 
 def main(
-    phrase: Annotated[str, typer.Option("--object", help="In plain words. With none, it clears the table.")] = "",
+    phrase: Annotated[
+        str, typer.Option("--object", help="In plain words. With none, it clears the table.")
+    ] = "",
     camera: Annotated[Mount, typer.Option(help="Where the camera is.")] = Mount.WRIST,
     seed: Annotated[int, typer.Option(min=0, help="Lays out another table.")] = 0,
     robot_mask: Annotated[bool, typer.Option(help="Tell the node which pixels are the robot's.")] = True,

@@ -17,7 +17,6 @@ from hag_ros.plumbing.local import running
 from tools.pick.driver import BASE, PERIOD, Driver
 from tools.pick.workcell import Workcell
 
-_CLIENT = Path(__file__).parents[2] / "examples/pick.py"
 _NODE = {
     "gripper": "franka_hand",
     "target_frame": BASE,
@@ -42,7 +41,14 @@ def run_episode(
         node = stack.enter_context(
             running("grounding_node", "/hag", log, robot_mask="robot_mask" * robot_mask, **_NODE)
         )
-        client = stack.enter_context(subprocess.Popen([sys.executable, _CLIENT, phrase], stdout=log, stderr=log))
+        client = stack.enter_context(
+            subprocess.Popen(
+                [sys.executable, "-m", "examples.pick", phrase],
+                cwd=Path(__file__).parents[2],
+                stdout=log,
+                stderr=log,
+            )
+        )
         stack.callback(client.terminate)
         while client.poll() is None and node.poll() is None:
             due = time.monotonic() + PERIOD

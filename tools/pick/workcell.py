@@ -1,7 +1,7 @@
 """A Franka FR3 at a table of objects, with a camera on its wrist or on a stand. It alone knows the truth."""
 
 from dataclasses import dataclass
-from enum import Enum
+from enum import StrEnum
 
 import mujoco
 import numpy as np
@@ -24,7 +24,7 @@ _LIFTED, _MOVED = 0.05, 0.08  # metres
 _HULLS, _MESHES = 1, 2  # the arm's groups of geoms: quick to draw, and good to look at
 
 
-class Mount(str, Enum):
+class Mount(StrEnum):
     WRIST = "wrist"
     FIXED = "fixed"
 
@@ -49,13 +49,19 @@ class Workcell:
         world.spec.attach(_simulated_franka(world.spec), prefix="", frame=world.spec.worldbody.add_frame())
         self.scene = world.compile(gripper=None)
         self.model, self.data = self.scene.model, self.scene.data
-        self.bodies = {list(things)[index]: body for index, body in zip(order, self.scene.objects, strict=False)}
+        self.bodies = {
+            list(things)[index]: body for index, body in zip(order, self.scene.objects, strict=False)
+        }
         for name, position in zip([*JOINTS, FINGER, "finger_joint2"], [*READY, 0.04, 0.04], strict=True):
             self.data.joint(name).qpos = position
         self.data.qvel[:], self.data.ctrl[:] = 0, [*READY, 0.04]
         mujoco.mj_forward(self.model, self.data)
         self._stand = look_at(_MIDDLE, rng.uniform(150, 210), rng.uniform(45, 60), 0.85)
-        self._start, self._highest, self._arm_moved = self.data.xipos.copy(), self.data.xipos[:, 2].copy(), False
+        self._start, self._highest, self._arm_moved = (
+            self.data.xipos.copy(),
+            self.data.xipos[:, 2].copy(),
+            False,
+        )
 
     def step(self, steps: int) -> None:
         mujoco.mj_step(self.model, self.data, steps)
@@ -73,7 +79,9 @@ class Workcell:
         """RGB, as someone across the table sees it."""
         option = mujoco.MjvOption()
         option.geomgroup[_HULLS] = False
-        return render(self.scene, renderer, look_at(np.array([0.35, 0.08, 0.25]), 140, 22, 1.35), 42, option).rgb
+        return render(
+            self.scene, renderer, look_at(np.array([0.35, 0.08, 0.25]), 140, 22, 1.35), 42, option
+        ).rgb
 
     def reach_to(self, name: str) -> float:
         """Metres from the hand."""
@@ -93,7 +101,9 @@ class Workcell:
         held = pairs[(self.model.body_rootid[pairs] == self.model.body("base").id).any(axis=1)]
         lifted = self._highest - self._start[:, 2] > _LIFTED
         carried = np.linalg.norm((self.data.xipos - self._start)[:, :2], axis=1) > _MOVED
-        moved = [name for name, body in self.bodies.items() if lifted[body] and carried[body] and body not in held]
+        moved = [
+            name for name, body in self.bodies.items() if lifted[body] and carried[body] and body not in held
+        ]
         return Verdict(moved, self._arm_moved)
 
 

@@ -52,7 +52,13 @@ def random_view(
     return view
 
 
-def render(scene: Scene, renderer: mujoco.Renderer, pose: np.ndarray, field_of_view: float, shown: mujoco.MjvOption | None = None) -> Rendering:
+def render(
+    scene: Scene,
+    renderer: mujoco.Renderer,
+    pose: np.ndarray,
+    field_of_view: float,
+    shown: mujoco.MjvOption | None = None,
+) -> Rendering:
     """`field_of_view` is vertical, in degrees."""
     camera = scene.model.camera("camera")
     camera.pos, camera.fovy = pose[:3, 3], field_of_view

@@ -79,9 +79,7 @@ class _Run:
         self.touched: set[int] = set()
         self.data.qpos[:] = scene.data.qpos
         hand.open(self.model, self.data, grasp.width)
-        self.data.mocap_pos[0] = (
-            self.position - hand.settings.approach_distance * self.rotation[:, 2]
-        )
+        self.data.mocap_pos[0] = self.position - hand.settings.approach_distance * self.rotation[:, 2]
         self.data.mocap_quat[0] = np.roll(grasp.orientation, 1)
         self.data.joint("hand").qpos = [*self.data.mocap_pos[0], *self.data.mocap_quat[0]]
         self.move(self.position, _APPROACH_SECONDS)

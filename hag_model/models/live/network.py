@@ -1,7 +1,5 @@
 """The live model's two servable halves: the encoder, which models share, and a model's heads."""
 
-from typing import TypeVar
-
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -17,7 +15,6 @@ from hag_model.models.model_file import ModelFile
 from hag_model.models.preprocessing import Preprocessing
 from hag_model.models.servable import FLOATS, Servable, example_image
 
-Module = TypeVar("Module", bound=nn.Module)
 _ANY_IMAGE = (1, -1, -1, 3)
 
 
@@ -108,7 +105,7 @@ def load_heads(model: ModelFile) -> nn.ModuleList:
     return load_weights(heads, weights_under(model, "heads."))
 
 
-def load_weights(module: Module, weights: dict[str, np.ndarray]) -> Module:
+def load_weights[Module: nn.Module](module: Module, weights: dict[str, np.ndarray]) -> Module:
     try:
         module.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
     except RuntimeError:

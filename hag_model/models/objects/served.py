@@ -7,11 +7,11 @@ from torch import Tensor
 
 from hag_model.models.objects.network import ObjectsNetwork
 from hag_model.models.objects.shapes import FEATURES, MAPS, OBJECTS, PIXELS_PER_PATCH, SEEDS
-from hag_model.models.servable import FLOATS, Servable
+from hag_model.models.servable import Servable
 
 
 class ServedObjects(Servable):
-    precisions = FLOATS
+    precisions = ("fp32",)  # a mask's Gaussian is multiplied out, which 16 bits cannot hold
     min_cosine = -1.0  # seeds that nearly tie come in another order
     shapes = ((1, -1, -1, FEATURES), (1, -1, -1, MAPS))
 

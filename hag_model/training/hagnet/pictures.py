@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -14,7 +13,6 @@ from hag_model.training.hagnet.clips import PreparedClip, read_picture
 from hag_model.training.hagnet.features import Features
 from hag_model.training.hagnet.prepare import Prepared
 
-Item = TypeVar("Item")
 SHEET, LEFT_OUT = "keyframes.jpg", "left_out.txt"
 _CLIPS, _FRAMES, _HEATMAPS = 48, 10, 8
 
@@ -58,6 +56,6 @@ def sample_heatmaps(
     return np.hstack(rows)
 
 
-def _spread(items: Sequence[Item], count: int) -> list[Item]:
+def _spread[Item](items: Sequence[Item], count: int) -> list[Item]:
     """At most `count` of `items`, evenly spaced."""
     return [items[round(index)] for index in np.linspace(0, len(items) - 1, min(count, len(items)))]

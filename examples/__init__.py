@@ -1,0 +1,1 @@
+"""Clients to copy. Run each as `python -m examples.<name>`."""
