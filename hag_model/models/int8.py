@@ -12,6 +12,13 @@ _WEIGHT_LEVELS = 63
 _HEADROOM = 1.15  # clipping costs more than a coarser step
 _SMOOTHING = 0.4  # SmoothQuant's alpha: how much of the activations' range moves into the weights
 _MIN_WEIGHTS = 100_000  # a smaller layer is not worth its error
+_FAKE_QUANTIZE = torch.ops.aten.fake_quantize_per_tensor_affine_cachemask.default  # the form that OpenVINO reads
+
+
+@torch.library.register_fake("aten::fake_quantize_per_tensor_affine_cachemask", allow_override=True)
+def _shapes_of_fake_quantize(x: Tensor, *_: float) -> tuple[Tensor, Tensor]:
+    """torch.export needs this, and has none."""
+    return torch.empty_like(x), torch.empty_like(x, dtype=torch.bool)
 
 
 def measure_ranges(network: nn.Module, inputs: Iterable[tuple[Tensor, ...]]) -> dict[str, Tensor]:
@@ -61,7 +68,7 @@ class _Int8Linear(nn.Module):
         self.bias = linear.bias
 
     def forward(self, x: Tensor) -> Tensor:
-        x = torch.fake_quantize_per_tensor_affine(x * self.gain, self.input_step, self.input_zero, 0, 255)
+        x, _ = _FAKE_QUANTIZE(x * self.gain, self.input_step, self.input_zero, 0, 255)
         weight = self.weight.float() * self.weight_step
         if weight.ndim == 2:
             return F.linear(x, weight, self.bias)

@@ -17,7 +17,8 @@ def _load_sam(side: int) -> Any:
     config: Any = transformers.Sam2Config.from_pretrained(SAM.folder())
     config.prompt_encoder_config.image_size = side
     config.vision_config.backbone_feature_sizes = [[side // stride] * 2 for stride in (4, 8, 16)]
-    return load_pretrained("Sam2Model", SAM, config=config)
+    # OpenVINO converts fused attention wrongly where there is one head, as in the first block.
+    return load_pretrained("Sam2Model", SAM, config=config, attn_implementation="eager")
 
 
 class SamEncoder(ImageTower):

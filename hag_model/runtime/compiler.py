@@ -15,6 +15,7 @@ import numpy as np
 import openvino as ov
 import torch
 from torch import nn
+from torch.export import Dim
 
 from hag_model.core.errors import HagError
 from hag_model.core.processes import end_with_parent
@@ -43,11 +44,12 @@ def _variants(network: Servable, inputs: list[np.ndarray]) -> Iterator[CompiledN
     """Fastest first. A CPU without bf16 may lack VNNI too, and then int8 can lose to fp32, so it is timed."""
 
     def compiled(module: nn.Module, precision: str) -> CompiledNetwork:
-        shapes = [ov.PartialShape(list(shape)) for shape in network.shapes or (x.shape for x in inputs)]
+        shapes = network.shapes or tuple(x.shape for x in inputs)
+        varying = [{axis: Dim.DYNAMIC for axis, size in enumerate(shape) if size < 0} for shape in shapes]
         with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # the tracer's
-            traced = torch.jit.trace(module, tuple(map(torch.tensor, inputs)), check_trace=False)
-            graph = ov.convert_model(traced, example_input=tuple(map(torch.tensor, inputs)), input=shapes)
+            warnings.simplefilter("ignore")  # the exporter's
+            program = torch.export.export(module, tuple(map(torch.tensor, inputs)), dynamic_shapes=varying)
+            graph = ov.convert_model(program, input=[ov.PartialShape(list(shape)) for shape in shapes])
         return CompiledNetwork.compile(graph, precision)
 
     def int8(as_convolutions: bool) -> CompiledNetwork:
