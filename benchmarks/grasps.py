@@ -22,7 +22,7 @@ from tools.simulation import TEST_SEEDS, TUNING_SEEDS
 from tools.simulation.cabinets import cabinet_scene
 from tools.simulation.camera import Rendering, look_at, random_view, render
 from tools.simulation.gripper import Gripper
-from tools.simulation.objects import Part, Piece
+from tools.simulation.objects import Maker, Part, Piece
 from tools.simulation.scans import HELD_OUT, Scan
 from tools.simulation.scene import Scene, benchmark_scene, build_scene, describe
 from tools.simulation.sensor import noisy_colour, noisy_depth
@@ -75,23 +75,29 @@ def tools(seed: int, gripper: Gripper, scans: dict[Scan, str]) -> Trial:
 
 
 def clutter(seed: int, gripper: Gripper, scans: dict[Scan, str]) -> Trial:
-    """Five different scans. Each kind is the middle one in turn, lying so that it fits the gripper."""
-    rng, kinds = np.random.default_rng(seed), list(scans)
+    things = five_scans(seed, rng := np.random.default_rng(seed), gripper, scans)
+    scene = build_scene(list(things.values()), rng, gripper)
+    return Trial(next(iter(things)), scene, random_view(scene, rng), Query("pick_up"))
+
+
+def five_scans(
+    seed: int, rng: np.random.Generator, gripper: Gripper, scans: dict[Scan, str]
+) -> dict[str, Maker]:
+    """By name. Each kind is the first in turn, lying so that it fits the gripper."""
+    kinds = list(scans)
     first = kinds.pop(seed % len(kinds))
-    while not _fits(pieces := first(rng), first, gripper):
+    while not (pieces := fitting(first, rng, gripper)):
         first = kinds.pop(rng.integers(len(kinds))) if rng.random() < 0.2 else first
-    scene = build_scene(
-        [lambda _: pieces, *(kinds[index] for index in rng.permutation(len(kinds))[:4])], rng, gripper
-    )
-    return Trial(scans[first], scene, random_view(scene, rng), Query("pick_up"))
+    others = (kinds[index] for index in rng.permutation(len(kinds))[:4])
+    return {scans[first]: lambda _: pieces} | {scans[one]: one for one in others}
 
 
-def _fits(pieces: list[Piece], scan: Scan, gripper: Gripper) -> bool:
-    """It has a handle or a rim, or its footprint is a centimetre narrower than the opening."""
+def fitting(scan: Scan, rng: np.random.Generator, gripper: Gripper) -> list[Piece]:
+    """Its pieces, if it has a handle or a rim, or its footprint is a centimetre narrower than the opening."""
+    pieces = scan(rng)
     breadth = min(cv2.minAreaRect((1000 * pieces[0].surface[:, :2]).astype(np.float32))[1]) / 1000
-    return (
-        bool(scan.parts) or pieces[0].part == Part.VESSEL or breadth < gripper.settings.gripper_opening - 0.01
-    )
+    fits = scan.parts or pieces[0].part == Part.VESSEL or breadth < gripper.settings.gripper_opening - 0.01
+    return pieces if fits else []
 
 
 def named(seed: int, gripper: Gripper, scans: dict[Scan, str]) -> Trial:
@@ -153,7 +159,7 @@ def main(
                 outcomes.append(outcome)
                 failures.update([failure] if failure else [])
             shares = [
-                _share(sum(getattr(one, column) for one in outcomes), count)
+                share(sum(getattr(one, column) for one in outcomes), count)
                 for column in ("planned", "moved", "by_handle", "level", "hit")
             ]
             print(
@@ -167,7 +173,7 @@ def main(
     print("\nBrackets hold 95% Wilson intervals.")
 
 
-def _share(count: int, total: int) -> str:
+def share(count: int, total: int) -> str:
     low, high = binomtest(count, total).proportion_ci(method="wilson")
     return f"{count / total:.0%} ({100 * low:.0f}-{100 * high:.0f})"
 

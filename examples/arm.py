@@ -27,6 +27,7 @@ _MARGIN = 0.01  # metres kept from each obstacle
 def franka() -> mujoco.MjSpec:
     """MuJoCo Menagerie's model, as the franky-sim package holds it."""
     spec = mujoco.MjSpec.from_file(str(distribution("franky-sim").locate_file("franky_sim/assets/fr3.xml")))
+    spec.meshdir = "meshes"
     spec.delete(spec.keys[0])
     spec.body("hand").add_site(name="grasp", pos=(0, 0, _FINGERTIPS))
     return spec

@@ -27,9 +27,6 @@ class Picker:
         self.node.create_subscription(ObjectArray, "/hag/objects", self.on_objects, 1)
         self.arm, self.finder = Arm(self.node), ActionClient(self.node, FindGrasps, "/hag/find_grasps")
         self.finder.wait_for_server()
-        self.find(
-            action="pick_up", timeout=900.0, frames=1, object_id=2**31
-        )  # answered once the model is loaded
 
     def on_objects(self, scene: ObjectArray) -> None:
         """A hidden object is still in the way."""
@@ -124,7 +121,7 @@ def main(name: str) -> None:
     picker, misses = Picker(), 0
     while misses < TRIES:
         found = picker.find(action="pick_up", object=name)
-        while found.status == found.NO_FRAME:  # the first name of all compiles its networks
+        while found.status == found.NO_FRAME:  # the networks are still loading
             found = picker.find(action="pick_up", object=name)
         if not found.candidates:
             print(found.message, flush=True)

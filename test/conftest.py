@@ -27,6 +27,30 @@ def starter():
 
 
 @pytest.fixture(scope="session")
+def pipeline(starter):
+    from hag_model import Pipeline
+
+    return Pipeline(starter)
+
+
+@pytest.fixture(scope="session")
+def real(data):
+    """real(name) is a frame of `scenes/`, or real(number) one of `rgbd/`."""
+    from hag_model import Frame
+    from hag_model.media.intrinsics import read_intrinsics
+    from hag_model.media.rgbd import read_rgbd
+
+    def read(name):
+        folder, start = (
+            (data / "rgbd", f"{name:06}-") if isinstance(name, int) else (data / "scenes" / name, "")
+        )
+        images = read_rgbd(next(folder.glob(f"{start}color.*")), folder / f"{start}depth.png")
+        return Frame(*images, read_intrinsics(folder / "camera.yaml"))
+
+    return read
+
+
+@pytest.fixture(scope="session")
 def scene():
     """The bundled table, and the true mask of its handles."""
     from hag_model.core.storage import ASSETS

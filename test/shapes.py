@@ -52,3 +52,11 @@ def assert_clear_and_holding(grasp, depth, camera):
     assert not ((abs(x) < 0.02) & (abs(y) < 0.05) & (z < -0.045) & (z > -0.185)).any()
     assert (swept & (outside < 0)).sum() >= 6
     assert 0 < grasp.width <= 0.08
+
+
+def gap_to(points, grasp):
+    """The least distance from the points to the default gripper, anywhere along its approach."""
+    local = Rotation.from_quat(grasp.orientation).inv().apply(points - grasp.position)
+    fingers = ((-0.01, -grasp.width / 2 - 0.01, -0.145), (0.01, grasp.width / 2 + 0.01, 0))
+    palm = ((-0.02, -0.05, -0.185), (0.02, 0.05, -0.045))
+    return min(np.linalg.norm(local - local.clip(*box), axis=1).min() for box in (fingers, palm))

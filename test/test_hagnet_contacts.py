@@ -9,6 +9,7 @@ from hag_model import Frame, Grounder, Pipeline
 from hag_model.datasets.layouts import read_dataset
 from hag_model.media.image import write_image
 from hag_model.models.model_file import read_model
+from hag_model.training.hagnet import contacts
 from hag_model.training.hagnet.training import train_hagnet
 from hag_model.training.live.distilling import distill_hagnet
 from tools.staged import Stage
@@ -67,3 +68,15 @@ def test_its_student_follows_it(folder, scene):
     assert student.spec.kind == "live" and student.spec.actions == teacher.spec.actions
     maps = [np.ravel(list(Grounder.load(one).heatmaps(scene.rgb).values())) for one in (teacher, student)]
     assert np.corrcoef(maps)[0, 1] > 0.9
+
+
+def test_contacts_are_found_again_only_when_the_search_has_changed(folder, monkeypatch):
+    searched = []
+    monkeypatch.setattr(contacts, "_find", lambda contact, _: searched.append(contact) or {"problem": "none"})
+    monkeypatch.setattr(contacts, "ClipNetworks", lambda _: None)
+    clips = [contacts.Demonstration("c", "pour", folder / "clips/pour/c", "c")]
+    for search, count in ((contacts._SEARCH, 1), (contacts._SEARCH, 1), (contacts._SEARCH[:-1], 2)):
+        monkeypatch.setattr(contacts, "_SEARCH", search)
+        monkeypatch.setattr("hag_model.training.hagnet.clips.cache_dir", lambda: folder / "another cache")
+        contacts.find_clip_contacts(clips)
+        assert len(searched) == count

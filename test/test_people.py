@@ -1,5 +1,8 @@
 """People are kept out: of the heat, and of everything that the gripper sweeps."""
 
+import copy
+import pickle
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -7,11 +10,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.spatial.transform import Rotation
-from shapes import BAR, CAMERA, Table
+from shapes import BAR, CAMERA, Table, gap_to
 
 from benchmarks.people import gloved
-from hag_model import Frame, GraspSettings, Grounder, Pipeline, find_candidates
+from hag_model import Frame, GraspSettings, Grounder, HagError, Pipeline, find_candidates
 from hag_model.grasping import Reason, lift_depth
 from hag_model.media.heatmap import Heatmap, KeepOut
 from hag_model.media.image import read_image, read_map
@@ -28,14 +30,6 @@ def with_hand(part, hand, **view):
     """The table, a heatmap that knows the hand, and the hand's mask."""
     table, mask = Table(part, hand, **view), Table(hand, part, **view).heat > 0
     return table, Heatmap.of(np.maximum(table.heat, mask), KeepOut(mask, np.zeros_like(mask))), mask
-
-
-def gap_to(points, grasp):
-    """The least distance from the points to the default gripper, anywhere along its approach."""
-    local = Rotation.from_quat(grasp.orientation).inv().apply(points - grasp.position)
-    fingers = ((-0.01, -grasp.width / 2 - 0.01, -0.145), (0.01, grasp.width / 2 + 0.01, 0))
-    palm = ((-0.02, -0.05, -0.185), (0.02, 0.05, -0.045))
-    return min(np.linalg.norm(local - local.clip(*box), axis=1).min() for box in (fingers, palm))
 
 
 @settings(max_examples=15)
@@ -78,7 +72,7 @@ def test_a_person_far_away_and_a_robot_close_by_cost_no_grasp():
 
 def test_a_heatmap_is_an_ordinary_array_to_compute_with(starter, scene):
     heatmap = starter.heatmaps(scene.rgb, ["grasp"])["grasp"]
-    assert type(heatmap.max()) is np.float32 and type(2 * heatmap) is np.ndarray
+    assert type(heatmap.max()) is np.float32 and (2 * heatmap).max() == 2 * heatmap.max()
     assert heatmap.keep_out.people.mean() == pytest.approx(0, abs=1e-3)
 
 
@@ -108,5 +102,59 @@ def test_a_robot_is_never_grasped(data, starter, name):
     for action in filter(starter.is_graspable, starter.actions):
         answer = pipeline.answer(frame, action)
         on_robot = [one for one in answer.candidates if robot[round(one.v), round(one.u)]]
-        assert not any(one.has_pose or action == "grasp" for one in on_robot), action
+        assert not on_robot and answer.heatmap[distance_inside(robot) > 3].max() < 0.3, action
     assert answer.candidates[0].has_pose and not answer.heatmap.keep_out.people.any()
+
+
+def test_the_users_own_mask_takes_an_object_out_of_the_scene(starter, knife):
+    pipeline = Pipeline(starter)
+    before = pipeline.scene(knife.still)
+    marked = before.labels == before.labels[151, 331]
+    after = pipeline.answer(replace(knife.still, robot_mask=marked), "pick_up")
+    assert len(after.scene.objects) == len(before.objects) - 1 and not after.heatmap[marked].any()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda heat: heat.copy(),
+        copy.deepcopy,
+        lambda heat: heat.astype(float),
+        lambda heat: pickle.loads(pickle.dumps(heat)),
+        lambda heat: 0.9 * heat,
+    ],
+)
+def test_a_heatmap_keeps_its_people_through_copies(change):
+    table, heatmap, _ = with_hand(BAR, ((0, 0.08, 0.04), 0.035))
+    assert find_candidates(np.asarray(heatmap), table.depth, CAMERA)[0].has_pose
+    assert [one.reason for one in find_candidates(change(heatmap), table.depth, CAMERA)] == [
+        Reason.NEAR_PERSON
+    ]
+
+
+def test_a_heatmap_that_was_cut_or_turned_is_refused_unless_its_people_are_given():
+    table, heatmap, hand = with_hand(BAR, ((0, 0.08, 0.04), 0.035))
+    with pytest.raises(HagError, match="people"):
+        find_candidates(heatmap[:, ::-1], table.depth[:, ::-1], CAMERA)
+    found = find_candidates(heatmap[:, ::-1], table.depth[:, ::-1].copy(), CAMERA, people=hand[:, ::-1])
+    assert [one.reason for one in found] == [Reason.NEAR_PERSON]
+
+
+@pytest.mark.parametrize("missing", [None, 0, 65535])
+def test_every_pose_is_clear_of_the_whole_of_a_real_person_whatever_their_depth_reads(data, starter, missing):
+    """Their outline is model-labelled."""
+    folder, pipeline, posed = data / "sequence", Pipeline(starter), 0
+    colour, depth = (sorted((folder / kind).iterdir())[25] for kind in ("color", "depth"))
+    (rgb, steps), camera = read_rgbd(colour, depth), read_intrinsics(folder / "camera.yaml")
+    arm = distance_inside(Segmenter("cpu").in_boxes(rgb, np.array([FOREARM_IN_FRAME_25])).masks[0]) > 3
+    points = lift_depth(steps, camera)[arm & (steps > 0)]
+    steps = steps if missing is None else np.where(arm | (steps == 0), missing, steps).astype(np.uint16)
+    for action in ("pick_up", "grasp"):
+        answer = pipeline.answer(Frame(rgb, steps, camera), action)
+        assert all(gap_to(points, one) > 0.1 for one in answer.candidates if one.has_pose)
+        posed += sum(one.has_pose for one in answer.candidates)
+    pipeline.settings = GraspSettings(person_clearance=0)
+    handover = pipeline.answer(Frame(rgb, read_rgbd(colour, depth)[1], camera), "pick_up").candidates
+    assert any(gap_to(points, one) < 0.1 for one in handover if one.has_pose) and (
+        posed or missing is not None
+    )

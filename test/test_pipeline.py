@@ -7,18 +7,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
-from shapes import BAR, CAMERA, Table
+from shapes import BAR, CAMERA, Table, gap_to
 
 from hag_model import Frame, GraspSettings, HagError, Pipeline, Query, Stream, find_candidates
 from hag_model.core.actions import LIFT, PULL
 from hag_model.grasping import Reason
 
 PLACES = {"mug": (325, 260, 475, 405), "knife": (175, 125, 380, 195), "hammer": (120, 185, 370, 460)}
-
-
-@pytest.fixture(scope="module")
-def pipeline(starter):
-    return Pipeline(starter)
 
 
 def on(name, candidates):
@@ -123,7 +118,7 @@ def test_a_grasp_follows_its_object_with_no_look_and_keeps_its_id_through_the_ne
         answer = stream.follow(frame := knife.frame((4 * step, -3 * step), time=step / 30))
     for later in (answer, stream.answer(frame)):
         own = [one for one in poses(later) if one.object_id == before.object_id]
-        assert min(np.hypot(one.u - before.u - 40, one.v - before.v + 30) for one in own) < 8  # 10 mm
+        assert min(np.hypot(one.u - before.u - 40, one.v - before.v + 30) for one in own) < 6
         assert all(one.v < 160 for one in own)
 
 
@@ -160,5 +155,52 @@ def test_a_still_scene_needs_no_look_but_each_frames_depth_checks_its_grasps(pip
     stream, first, rng = Stream(pipeline, Query("grasp")), knife.frame(), np.random.default_rng(0)
     answer = stream.answer(first)
     noisy = (first.rgb + rng.normal(0, 2, first.rgb.shape)).clip(0, 255).astype(np.uint8)
-    assert stream.follow(replace(first, rgb=noisy, time=0.03)) is answer and not stream.has_moved
+    assert stream.follow(replace(first, rgb=noisy, time=0.03)) is answer
     assert not poses(stream.follow(replace(first, depth=None, time=0.06)))
+
+
+@pytest.mark.parametrize("hole", [0, np.nan])
+def test_depth_that_goes_blank_takes_the_poses_at_once(pipeline, knife, hole):
+    stream, first = Stream(pipeline, "pick_up"), knife.frame()
+    assert poses(stream.answer(first))
+    assert not poses(stream.follow(replace(first, depth=np.full_like(first.depth, hole), time=0.03)))
+
+
+@pytest.mark.parametrize("after", [0.03, 0.3, 8.0])
+def test_a_thing_that_shows_only_in_depth_is_kept_clear_of_however_old_the_keyframe(pipeline, knife, after):
+    stream, first = Stream(pipeline, Query("grasp", at=(331, 151))), knife.frame()
+    assert poses(stream.answer(first))
+    for time in np.arange(0, after, 0.5):
+        assert poses(stream.follow(replace(first, time=time)))
+    depth = first.depth.copy()
+    depth[60:130, 380:460] -= 0.08
+    answer = stream.follow(replace(first, depth=depth, time=after))
+    assert [one.reason for one in answer.candidates] == [Reason.UNSEEN_CHANGE]
+
+
+def test_no_grasp_sweeps_through_a_bar_that_is_too_near_to_measure(pipeline, real):
+    """The bar lies over the mug, 0.39 m from the camera."""
+    frame = real("6dof-red_mug")
+    clear = poses(pipeline.answer(frame, "pick_up"))
+    rgb, depth, row = frame.rgb.copy(), frame.depth.copy(), round(clear[0].v) - 60
+    rgb[row - 20 : row + 20], depth[row - 20 : row + 20] = 90, 0
+    pixels = np.mgrid[0:640:4, row - 20 : row + 20 : 4].reshape(2, -1).T
+    bar = frame.intrinsics.rays(pixels) * 0.39
+    grasps = poses(pipeline.answer(replace(frame, rgb=rgb, depth=depth), "pick_up"))
+    assert any(gap_to(bar, one) == 0 for one in clear) and all(gap_to(bar, one) > 0 for one in grasps)
+
+
+def test_a_part_at_the_images_edge_is_refused_and_one_further_in_is_not():
+    def first(x):
+        return Table(((x - 0.01, -0.05, 0), (x + 0.01, 0.05, 0.025)), tilt=0).plan()[0]
+
+    def along(x):
+        return Table(((x - 0.012, -0.01, 0), (x + 0.012, 0.01, 0.025)), tilt=0).plan()[0]
+
+    assert first(0.24).has_pose and along(0.27).has_pose and along(0.292).reason is Reason.AT_IMAGE_EDGE
+
+
+def test_a_size_that_is_given_wins_over_the_grippers_even_if_it_equals_the_default():
+    assert GraspSettings(gripper="robotiq_2f85").gripper_opening == 0.085
+    assert GraspSettings(gripper="robotiq_2f85", gripper_opening=0.08).gripper_opening == 0.08
+    assert GraspSettings(gripper="franka_hand", palm_span=0.1).palm_span == 0.1

@@ -118,7 +118,7 @@ print(*sys.modules)
     )
 
 
-def test_no_cache_and_no_hub_fails_with_the_cure(tmp_path):
+def test_no_cache_and_no_hub_fails_with_the_cure(tmp_path, scene):
     environment = os.environ | {
         "HAG_CACHE": str(tmp_path),
         "HF_HUB_CACHE": str(tmp_path),
@@ -127,6 +127,9 @@ def test_no_cache_and_no_hub_fails_with_the_cure(tmp_path):
     environment.pop("HAG_BACKBONES", None)
     done = subprocess.run(["hag", "info"], capture_output=True, text=True, env=environment)
     assert done.returncode == 1 and "HAG_BACKBONES" in done.stderr and done.stderr.count("\n") == 1
+    command = ["hag", "ground", scene.folder / "color.png", "--action", "pick_up", "--object", "mug"]
+    done = subprocess.run(command, capture_output=True, text=True, env=environment)
+    assert done.returncode == 1 and "dinov2" in done.stderr and "siglip2" in done.stderr
 
 
 def test_a_backbone_may_come_from_a_folder(tmp_path, monkeypatch):

@@ -68,8 +68,8 @@ def test_it_finds_the_mugs_handle_on_a_whole_table(starter, data, name):
 def test_it_is_dark_on_bare_surfaces(starter, data, surface):
     name, window = BARE[surface]
     rgb = first_frame(data / name)
-    assert max(heatmap[window].max() for heatmap in starter.heatmaps(rgb).values()) < 0.4  # the threshold
-    assert max(heatmap.max() for heatmap in starter.heatmaps(rgb[window]).values()) < 0.4
+    assert max(heatmap[window].max() for heatmap in starter.heatmaps(rgb).values()) < 0.3
+    assert max(heatmap.max() for heatmap in starter.heatmaps(rgb[window]).values()) < 0.3
 
 
 def test_it_is_dark_on_hands(starter, data):

@@ -54,8 +54,10 @@ def ground(
     """
     from hag_model.cli.frames import each_frame, open_sources
     from hag_model.core.actions import action_index
+    from hag_model.core.hub import require
     from hag_model.drawing.results_folder import ResultsFolder
     from hag_model.media.bags import BagTopics
+    from hag_model.models.backbones import SIGLIP
     from hag_model.models.model_file import read_model
     from hag_model.pipeline import Pipeline, Query
     from hag_model.pipeline.records import PLACE
@@ -72,6 +74,7 @@ def ground(
         for words in objects or [""]
     )
     queries = list(dict.fromkeys(asked))
+    require(file.spec.backbone.pretrained, *[SIGLIP] * bool(objects))
     pipeline = Pipeline.load(file, device, options.grasp_settings(settings, depth_scale))
     folder = ResultsFolder(out, pipeline.settings, overwrite) if out else None
 

@@ -40,12 +40,15 @@ def objects(
     """
     from hag_model.cli.frames import each_frame, open_sources
     from hag_model.core.errors import HagError
+    from hag_model.core.hub import require
     from hag_model.core.storage import refuse_overwrite
     from hag_model.drawing.overlay import draw_scene
     from hag_model.media.bags import BagTopics
     from hag_model.media.folders import IMAGE_SUFFIXES
     from hag_model.media.image import write_image
     from hag_model.media.sources import Photo
+    from hag_model.models.backbones import SIGLIP
+    from hag_model.models.model_file import read_model
     from hag_model.pipeline import Pipeline
 
     sources = open_sources(
@@ -54,7 +57,8 @@ def objects(
     one_file = bool(out and out.suffix.lower() in IMAGE_SUFFIXES)
     if one_file and [type(one) for one in sources.values()] != [Photo]:
         raise HagError("There is more than one image, so --out must be a folder.")
-    pipeline = Pipeline.load(model, device, options.grasp_settings(None, depth_scale))
+    require((file := read_model(model)).spec.backbone.pretrained, *[SIGLIP] * bool(phrase))
+    pipeline = Pipeline.load(file, device, options.grasp_settings(None, depth_scale))
 
     def report(stream: Any, frame: Any, name: str, title: str) -> None:
         scene = stream.observe(frame)

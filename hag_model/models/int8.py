@@ -12,7 +12,9 @@ _WEIGHT_LEVELS = 63
 _HEADROOM = 1.15  # clipping costs more than a coarser step
 _SMOOTHING = 0.4  # SmoothQuant's alpha: how much of the activations' range moves into the weights
 _MIN_WEIGHTS = 100_000  # a smaller layer is not worth its error
-_FAKE_QUANTIZE = torch.ops.aten.fake_quantize_per_tensor_affine_cachemask.default  # the form that OpenVINO reads
+_FAKE_QUANTIZE = (
+    torch.ops.aten.fake_quantize_per_tensor_affine_cachemask.default
+)  # the form that OpenVINO reads
 
 
 @torch.library.register_fake("aten::fake_quantize_per_tensor_affine_cachemask", allow_override=True)

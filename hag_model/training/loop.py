@@ -7,6 +7,7 @@ several processes, see exactly the batches that one unbroken process would.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -22,17 +23,23 @@ from hag_model.core.progress import track
 from hag_model.core.settings import Settings
 from hag_model.runtime.torch_network import autocast, half_precision
 from hag_model.training.checkpoint import Checkpoint, learned_state
+from hag_model.training.muon import Muon
 from hag_model.training.processes import processes, training_device
 from hag_model.training.runs import Curves
 
 Batch = dict[str, Tensor]
 Sampler = Callable[[np.random.Generator], Batch]
+_OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
+    "adam": partial(torch.optim.Adam, fused=True),
+    "adamw": partial(torch.optim.AdamW, fused=True),
+    "muon": Muon,
+}
 
 
 class LoopSettings(Settings):
     steps: int = Field(1000, gt=0)
     batch_size: int = Field(16, gt=0)  # over all processes
-    optimizer: Literal["adam", "adamw"] = "adamw"
+    optimizer: Literal["adam", "adamw", "muon"] = "adamw"
     learning_rate: float = Field(1e-3, gt=0)
     weight_decay: float = Field(0.01, ge=0)
     schedule: Literal["constant", "cosine"] = "cosine"  # cosine warms up over the first 5% of the steps
@@ -68,11 +75,10 @@ def fit(
     )
     half = training_precision(training_device()) if settings.mixed_precision else None
     task.to(accelerator.device)
-    optimizer = {"adam": torch.optim.Adam, "adamw": torch.optim.AdamW}[settings.optimizer](
+    optimizer = _OPTIMIZERS[settings.optimizer](
         [parameter for parameter in task.parameters() if parameter.requires_grad],
         lr=settings.learning_rate,
         weight_decay=settings.weight_decay,
-        fused=True,
     )
     checkpoint = Checkpoint(run_dir, task, optimizer)
     parallel_task = accelerator.prepare_model(task)

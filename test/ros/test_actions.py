@@ -1,20 +1,14 @@
-"""`find_grasps`, `teach`, and what MoveIt is given."""
+"""`find_grasps` and `teach`."""
 
 import numpy as np
 import psutil
 import pytest
 from action_msgs.msg import GoalStatus
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy.spatial.transform import Rotation
 
-from hag_model.grasping import Candidate
 from hag_model.media.messages import decode_colour
 from hag_ros.action import FindGrasps, Teach
-from hag_ros.camera.transforms import HAS_TF
-from hag_ros.messages.candidates import to_message
-from hag_ros.messages.moveit import MoveItSettings, link_grasps
 from hag_ros.msg import GraspCandidateArray as Result
+from hag_ros.requests.teach import read_steps
 
 
 def show(probe, frame):
@@ -101,22 +95,9 @@ def test_teach_records_learns_and_switches_while_serving_goes_on(launch, scene, 
     assert scene.handles[round(best.v), round(best.u)]
 
 
-@pytest.mark.skipif(HAS_TF, reason="needs a ROS without tf2")
-def test_a_target_frame_without_tf2_is_refused_with_the_cure(launch):
-    probe = launch(target_frame="base_link")
-    assert probe.process.wait(60) == 1 and "tf2-ros-py" in probe.log() and "Traceback" not in probe.log()
-
-
-@given(st.tuples(*[st.floats(-3, 3)] * 3), st.floats(0.01, 0.08))
-def test_a_frankas_flange_puts_its_fingertips_on_the_grasp(angles, width):
-    turn = Rotation.from_euler("xyz", angles)
-    grasp = Candidate(
-        1, 0, 0, np.zeros((3, 2)), (0.4, 0.1, 0.2), tuple(turn.as_quat()), width, direction=(0, 0, 1)
+def test_a_stray_line_from_the_teaching_process_is_logged():
+    logged = []
+    steps = list(
+        read_steps(["a warning\n", "[]\n", '{"stage": "Training", "progress": 0.5}\n'], logged.append)
     )
-    for link in link_grasps(to_message(grasp), MoveItSettings(gripper="franka_hand")):
-        hand = link.pose[:3, :3] @ Rotation.from_euler("z", -np.pi / 4).as_matrix()  # panda_hand_joint
-        assert link.pose[:3, 3] + hand @ (0, 0, 0.1034 + 0.009) == pytest.approx(grasp.position, abs=1e-3)
-        assert abs(hand[:, 1] @ turn.apply([0, 1, 0])) == pytest.approx(1) and link.approach == pytest.approx(
-            hand[:, 2]
-        )
-        assert (2 * link.opened, link.closed, *link.retreat) == pytest.approx((width, 0, 0, 0, 1))
+    assert steps == [{"stage": "Training", "progress": 0.5}] and len(logged) == 2 and "a warning" in logged[0]

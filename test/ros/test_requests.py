@@ -18,10 +18,10 @@ def pixels(image):
     return np.frombuffer(image.data, np.uint8).reshape(image.height, image.width)
 
 
-def close_to(heatmap, model, rgb):
+def close_to(heatmap, model, *frame):
     """Whether a message is the pipeline's heatmap of `grasp`."""
     return np.allclose(
-        pixels(heatmap) / 255, Pipeline.load(model).answer(Frame(rgb), "grasp").heatmap, atol=0.01
+        pixels(heatmap) / 255, Pipeline.load(model).answer(Frame(*frame), "grasp").heatmap, atol=0.01
     )
 
 
@@ -37,7 +37,7 @@ def test_a_frame_and_a_request_give_a_heatmap_and_grasps_on_the_handles(launch, 
     assert len(best.outline.points) >= 3
     heatmap = probe.matching("heatmap", result)
     assert heatmap.encoding == "mono8"
-    assert close_to(heatmap, "starter", scene.rgb)
+    assert close_to(heatmap, "starter", scene.rgb, scene.depth, scene.intrinsics)
     assert probe.matching("grasp_poses", result).poses == [c.pose for c in result.candidates if c.has_pose]
 
     known = probe.wait(lambda: probe.seen["actions"])[0]

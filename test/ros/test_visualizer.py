@@ -64,7 +64,9 @@ def test_every_topic_in_the_rviz_config_is_published_with_its_type_and_qos(launc
     assert {message.header.frame_id for message in [*lines, rviz["cloud"], rviz["grasp_poses"]]} == {
         "camera_color_optical_frame"
     }
-    assert clear.action == Marker.DELETEALL and all(line.lifetime.sec and line.points for line in lines)
+    assert clear.action == Marker.DELETEALL and all(
+        line.lifetime.sec and (line.points or line.text) for line in lines
+    )
     assert sum(line.ns == "grippers" for line in lines) == len(rviz["grasp_poses"].poses)
     points = np.frombuffer(rviz["cloud"].data, np.float32).reshape(-1, 4)
     assert abs(np.median(points[:, 2]) - np.nanmedian(scene.depth)) < 0.01
@@ -83,7 +85,7 @@ def test_it_shows_the_camera_before_and_after_a_request_with_the_workspace(launc
     pictures = probe.seen["overlay/compressed"]
     probe.wait(lambda: pictures and probe.seen["cloud"] and probe.seen["markers"] and probe.seen["actions"])
     assert not heated(decode_colour(pictures[-1]), scene) and not probe.results()
-    (box,) = probe.seen["markers"][-1].markers
+    (box,) = [one for one in probe.seen["markers"][-1].markers if one.ns == "workspace"]
     assert {round(box.pose.position.z + point.z, 3) for point in box.points} == {0.3, 0.9}
     probe.ask("grasp", once=True)
     probe.wait(lambda: heated(decode_colour(pictures[-1]), scene))
@@ -149,5 +151,5 @@ def test_the_demo_prints_candidates_and_saves_the_overlay(ros, scene, tmp_path):
     command = [sys.executable, "-m", "hag_ros.demo", "--image", photo]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, done.stderr
-    assert "1. score" in done.stdout and "Traceback" not in done.stderr
+    assert "1. object" in done.stdout and "Traceback" not in done.stderr
     assert read_image(tmp_path / "out" / "demo-1.png").shape == scene.rgb.shape

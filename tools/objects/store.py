@@ -16,8 +16,10 @@ from hag_model.training.loop import Batch
 from tools.objects.examples import UNKNOWN, Example
 
 FEATURE_STEP = 1 / 12  # of a stored int8
-SEEDS = 16  # on objects, in each sample
+SEEDS = 12  # on objects, in each sample
 _MIN_AREA = 24  # pixels of the maps; a smaller piece of an object is unknown
+_CROP = np.array([16, 18])  # patches. Most of a view is bare table, from which little is learned.
+_AROUND_AN_OBJECT = 0.75  # of the crops
 _NORMAL_X = 4  # the channel of the maps that a mirror negates
 
 
@@ -47,8 +49,8 @@ def write_view(
 
 
 def read_sample(path: Path, rng: np.random.Generator, colour_alone: float) -> Batch:
-    """As stored, perhaps mirrored or without depth, with `seeds` on the grid of `inside` and their `owners`."""
-    stored = load_file(path)
+    """A crop, perhaps mirrored or without depth, with `seeds` on the grid of `inside`."""
+    stored = _cropped(load_file(path), rng)
     if rng.random() < 0.5:
         stored = {name: values[:, ::-1].copy() for name, values in stored.items()}
         stored["maps"][..., _NORMAL_X] *= -1
@@ -61,3 +63,16 @@ def read_sample(path: Path, rng: np.random.Generator, colour_alone: float) -> Ba
         own = np.flatnonzero((owners == number) & (odds > 0))
         seeds[place] = rng.choice(own, p=odds[own] / odds[own].sum())
     return {name: torch.from_numpy(values) for name, values in (stored | {"seeds": seeds}).items()}
+
+
+def _cropped(stored: dict[str, np.ndarray], rng: np.random.Generator) -> dict[str, np.ndarray]:
+    grid, on_objects = np.array(stored["features"].shape[:2]), np.argwhere(stored["inside"] > 64) / 2
+    aimed = len(on_objects) and rng.random() < _AROUND_AN_OBJECT
+    middle = rng.normal(rng.choice(on_objects), 2) if aimed else rng.uniform(0, grid)
+    corner = np.clip(middle - _CROP / 2, 0, grid - _CROP).round().astype(int)
+
+    def crop(values: np.ndarray) -> np.ndarray:
+        (top, left), (bottom, right) = np.array([corner, corner + _CROP]) * (len(values) // grid[0])
+        return np.ascontiguousarray(values[top:bottom, left:right])
+
+    return {name: crop(values) for name, values in stored.items()}

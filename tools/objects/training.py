@@ -15,9 +15,9 @@ from tools.objects.cores import CORES
 from tools.objects.examples import UNKNOWN
 from tools.objects.store import FEATURE_STEP, read_sample
 
-_PHOTOS = 0.25  # of the samples
-_COLOUR_ALONE = 0.2  # of the rendered ones
-_OWN_SEEDS = 4  # of the network's choosing, where it is most wrong to seed
+_PHOTOS = 0.2  # of the samples
+_COLOUR_ALONE = 0.15  # of the rendered ones
+_OWN_SEEDS = 3  # of the network's choosing, where it is most wrong to seed
 
 
 def train_objects(rendered: list[Path], photos: list[Path], steps: int, run_dir: Path) -> ObjectsNetwork:
@@ -29,10 +29,11 @@ def train_objects(rendered: list[Path], photos: list[Path], steps: int, run_dir:
     task = _ObjectsTask(ObjectsNetwork().to(memory_format=torch.channels_last))
     loop = LoopSettings(
         steps=steps,
-        batch_size=32,
-        learning_rate=3e-3,
+        batch_size=12,
+        optimizer="muon",
+        learning_rate=2.5e-3,
         weight_decay=0.05,
-        checkpoint_every=500,
+        checkpoint_every=250,
         workers=max(CORES - 2, 0),
     )
     fit(task, sample, loop, run_dir)

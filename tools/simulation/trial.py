@@ -33,8 +33,8 @@ class Outcome:
     body: int = 0  # the one that it closed on
 
 
-def lift(scene: Scene, grasp: Candidate) -> Outcome:
-    """`grasp` is in the world's frame. The scene is left as it was."""
+def lift(scene: Scene, grasp: Candidate, for_good: bool = False) -> Outcome:
+    """`grasp` is in the world's frame. The scene is left as it was, unless it is `for_good`."""
     run = _Run(scene, grasp)
     goal = run.position + _LIFT * np.array(grasp.direction)
     run.move(goal, _MOVE_SECONDS)
@@ -42,6 +42,8 @@ def lift(scene: Scene, grasp: Candidate) -> Outcome:
     touching = run.touching({run.held})
     lifted = bool(touching) and touching <= run.gripper
     upright = run.data.xmat[run.held, 6:] @ scene.data.xmat[run.held, 6:] > np.cos(_LEVEL)
+    if for_good:
+        _carry_over(run, scene, lifted)
     return Outcome(
         True,
         lifted,
@@ -50,6 +52,17 @@ def lift(scene: Scene, grasp: Candidate) -> Outcome:
         bool(run.touched - {run.held}),
         run.held,
     )
+
+
+def _carry_over(run: "_Run", scene: Scene, lifted: bool) -> None:
+    """The objects as the grasp has left them, with one that was lifted set down far away."""
+    for body in scene.objects:
+        joint = scene.model.body_jntadr[body]
+        if lifted and body == run.held:
+            scene.data.joint(joint).qpos[:2] = (10 + body, 10)
+        else:
+            scene.data.joint(joint).qpos = run.data.joint(joint).qpos
+    mujoco.mj_step(scene.model, scene.data, nstep=300)
 
 
 def pull(scene: Scene, grasp: Candidate) -> Outcome:

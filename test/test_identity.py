@@ -1,0 +1,63 @@
+"""An object keeps its id, and no pose goes to another, whatever happens in view."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+pytest.importorskip("mujoco")
+
+from benchmarks.following import score_event, score_motion, without_pose
+from hag_model import Pipeline, Query, Status, Stream
+from tools.simulation import films
+from tools.simulation.objects import ball, box, can, mug
+
+
+@pytest.mark.parametrize(
+    ("event", "twin"), [(films.hidden, True), (films.swapped, False), (films.snatched, True)]
+)
+def test_the_target_keeps_its_id_or_is_gone_and_no_pose_goes_to_another(pipeline, event, twin):
+    stage = films.FilmSet([mug, can, box], seed=1, twin=twin)
+    counts = score_event(pipeline, list(stage.film(event, 4.6, 5)), stage.target)
+    assert (counts["films"], counts["right"], counts["wrong"]) == (1, 1, 0)
+
+
+@pytest.mark.parametrize("event", [films.conveyor, films.wrist_camera])
+def test_every_object_is_followed_within_10_mm_with_no_camera_pose(pipeline, event):
+    shots = [without_pose(one) for one in films.FilmSet([mug, box, ball], seed=2).film(event, 0.7, 30)]
+    counts = score_motion(pipeline, shots)
+    assert counts["kept"] == counts["last"] >= 2 and counts["steady"] >= 0.95 * counts["grasps"] > 30
+
+
+def test_a_can_that_slides_past_a_named_mug_never_sends_the_poses_to_the_other_mug(pipeline, real):
+    first, stream = real(0), Stream(pipeline, Query("pick_up", "white mug"))
+    scene = stream.answer(first).scene
+    white, rows, columns = scene.labels[260, 305], *np.nonzero(scene.labels == scene.labels[380, 540])
+    statuses = []
+    for step, left in enumerate([120, 80, 40, 0, 0, 0, -40, -80, -120, None], start=1):
+        rgb, depth = first.rgb.copy(), first.depth.copy()
+        if left is not None:
+            place = rows - round(rows.mean()) + 255, columns - round(columns.mean()) + 310 + left
+            rgb[place], depth[place] = first.rgb[rows, columns], 550
+        frame = replace(first, rgb=rgb, depth=depth, time=step / 5)
+        for answer in (stream.follow(frame), stream.answer(frame)):
+            assert {one.object_id for one in (answer.candidates if answer else ())} <= {white}
+        statuses.append(any(one.has_pose for one in answer.candidates))
+    assert not statuses[4] and statuses[-1]
+
+
+def test_a_pointed_at_object_outlasts_its_move_and_a_change_of_model(pipeline, knife):
+    stream = Stream(pipeline, Query("grasp", at=(331, 151)))
+    number = stream.answer(knife.frame()).candidates[0].object_id
+    for step in range(1, 13):
+        stream.follow(frame := knife.frame((0, -5 * step), time=step / 30))
+    stream.pipeline = Pipeline.load(Path(__file__).parent / "data/release_0.1/taught.safetensors")
+    best = stream.answer(frame).candidates[0]
+    assert best.object_id == number and best.v < 110
+
+
+def test_an_object_that_has_left_is_said_to_be_gone(pipeline, knife):
+    stream = Stream(pipeline)
+    query = Query("pick_up", object_id=int(stream.observe(knife.frame()).labels[151, 331]))
+    assert stream.answer(knife.frame((0, -400), time=0.03), query).status is Status.OBJECT_GONE
