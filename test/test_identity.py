@@ -1,12 +1,9 @@
 """An object keeps its id, and no pose goes to another, whatever happens in view."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
-
-pytest.importorskip("mujoco")
 
 from benchmarks.following import score_event, score_motion, without_pose
 from hag_model import Pipeline, Query, Status, Stream
@@ -30,12 +27,12 @@ def test_every_object_is_followed_within_10_mm_with_no_camera_pose(pipeline, eve
     assert counts["kept"] == counts["last"] >= 2 and counts["steady"] >= 0.95 * counts["grasps"] > 30
 
 
-def test_a_can_that_slides_past_a_named_mug_never_sends_the_poses_to_the_other_mug(pipeline, real):
+def test_a_box_that_slides_past_a_named_mug_never_sends_the_poses_to_the_other_mug(pipeline, real):
     first, stream = real(0), Stream(pipeline, Query("pick_up", "white mug"))
     scene = stream.answer(first).scene
-    white, rows, columns = scene.labels[260, 305], *np.nonzero(scene.labels == scene.labels[380, 540])
+    white, rows, columns = scene.labels[260, 305], *np.nonzero(scene.labels == scene.labels[240, 510])
     statuses = []
-    for step, left in enumerate([120, 80, 40, 0, 0, 0, -40, -80, -120, None], start=1):
+    for step, left in enumerate([180, 120, 60, 0, 0, 0, -60, -120, -180, None], start=1):
         rgb, depth = first.rgb.copy(), first.depth.copy()
         if left is not None:
             place = rows - round(rows.mean()) + 255, columns - round(columns.mean()) + 310 + left
@@ -47,14 +44,18 @@ def test_a_can_that_slides_past_a_named_mug_never_sends_the_poses_to_the_other_m
     assert not statuses[4] and statuses[-1]
 
 
-def test_a_pointed_at_object_outlasts_its_move_and_a_change_of_model(pipeline, knife):
+def test_a_pointed_at_object_outlasts_its_move_and_a_change_of_model(pipeline, knife, hagnet_file):
     stream = Stream(pipeline, Query("grasp", at=(331, 151)))
     number = stream.answer(knife.frame()).candidates[0].object_id
     for step in range(1, 13):
         stream.follow(frame := knife.frame((0, -5 * step), time=step / 30))
-    stream.pipeline = Pipeline.load(Path(__file__).parent / "data/release_0.1/taught.safetensors")
-    best = stream.answer(frame).candidates[0]
-    assert best.object_id == number and best.v < 110
+    stream.pipeline = Pipeline.load(hagnet_file)
+    answer = stream.answer(frame)
+    assert (
+        answer.scene.labels[91, 331] == number
+        and answer.heatmap[:125].any()
+        and not answer.heatmap[140:].any()
+    )
 
 
 def test_an_object_that_has_left_is_said_to_be_gone(pipeline, knife):

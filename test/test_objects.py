@@ -16,7 +16,7 @@ from hag_model.geometry.transform import Transform
 from hag_model.media.image import read_image
 from hag_model.scene import observer
 
-ON_THE_BUNDLED_TABLE = {"knife": (331, 151), "mug": (380, 340), "hammer": (270, 340)}
+ON_THE_BUNDLED_TABLE = {"knife": (331, 151), "mug": (380, 340), "hammer": (218, 358)}
 
 
 def ids_at(scene, points):

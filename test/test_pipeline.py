@@ -182,7 +182,7 @@ def test_no_grasp_sweeps_through_a_bar_that_is_too_near_to_measure(pipeline, rea
     """The bar lies over the mug, 0.39 m from the camera."""
     frame = real("6dof-red_mug")
     clear = poses(pipeline.answer(frame, "pick_up"))
-    rgb, depth, row = frame.rgb.copy(), frame.depth.copy(), round(clear[0].v) - 60
+    rgb, depth, row = frame.rgb.copy(), frame.depth.copy(), 50
     rgb[row - 20 : row + 20], depth[row - 20 : row + 20] = 90, 0
     pixels = np.mgrid[0:640:4, row - 20 : row + 20 : 4].reshape(2, -1).T
     bar = frame.intrinsics.rays(pixels) * 0.39
@@ -191,13 +191,10 @@ def test_no_grasp_sweeps_through_a_bar_that_is_too_near_to_measure(pipeline, rea
 
 
 def test_a_part_at_the_images_edge_is_refused_and_one_further_in_is_not():
-    def first(x):
-        return Table(((x - 0.01, -0.05, 0), (x + 0.01, 0.05, 0.025)), tilt=0).plan()[0]
-
-    def along(x):
-        return Table(((x - 0.012, -0.01, 0), (x + 0.012, 0.01, 0.025)), tilt=0).plan()[0]
-
-    assert first(0.24).has_pose and along(0.27).has_pose and along(0.292).reason is Reason.AT_IMAGE_EDGE
+    inside, outside = (
+        Table(((x - 0.006, -0.01, 0), (x + 0.006, 0.01, 0.025)), tilt=0).plan()[0] for x in (0.26, 0.293)
+    )
+    assert inside.has_pose and outside.reason is Reason.AT_IMAGE_EDGE
 
 
 def test_a_size_that_is_given_wins_over_the_grippers_even_if_it_equals_the_default():

@@ -4,8 +4,6 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-pytest.importorskip("mujoco")
-
 from hag_model import Frame, GraspSettings, Pipeline, Query, Status
 from hag_model.grasping import Reason, lift_depth
 from tools.objects.packages import cuboid

@@ -97,11 +97,11 @@ def _open(path: Path) -> "av.container.InputContainer":
 def _video_frames(path: Path, start: float, stop: float | None) -> _LazyFrames:
     with _open(path) as container:
         stream = container.streams.video[0]
-        check_size(stream.width, stream.height, path)
+        check_size(stream.codec_context.width, stream.codec_context.height, path)
         end = min((container.duration or 0) / av.time_base, math.inf if stop is None else stop)
         if end - start > MAX_CLIP_SECONDS:
             raise HagError(f"{path} runs past the limit of {MAX_CLIP_SECONDS / 60:g} minutes. Trim it.")
-        stream.thread_type = "AUTO"
+        stream.codec_context.thread_type = "AUTO"
         origin = float((stream.start_time or 0) * (stream.time_base or 0))
         if start > 0:
             _seek_before(container, origin + start, origin)

@@ -27,7 +27,7 @@ class Recognizer:
 
     def _embed_name(self, name: str) -> np.ndarray:
         """A unit vector [768]. It is kept in the cache, so a name that was asked for before loads nothing."""
-        text = f"a photo of a {name}."
+        text = f"{name}."  # English words around it would drown a name in another language
         if (path := cache_dir() / "names" / f"{digest(SIGLIP, text)}.npy").is_file():
             return np.load(path)
         from hag_model.models.prompts import siglip_words

@@ -61,6 +61,7 @@ def observe(scene: Scene, grounder: Grounder, wanted: Collection[Wanted]) -> Sce
             else _up(ground, view, masks, scene.up)
         )
         people = _without_shadows(people, view, ground, up)
+    robots = _whole_robots(robots, masks)
     masks = [mask & ~robots for mask in masks if area(mask & (people | robots)) < 0.6 * area(mask)]
     masks = sorted(
         (mask for mask in masks if area(mask) >= _MIN_AREA), key=lambda mask: _distance(view, mask)
@@ -163,6 +164,15 @@ def _without_shadows(people: np.ndarray, view: View, ground: Ground, up: np.ndar
     measured, bare = (np.bincount(pieces[mask], minlength=count) for mask in (view.depth > 0, flat))
     is_shadow = (bare > 0.95 * measured) & (measured > 0.8 * np.bincount(pieces.ravel()))
     return people & ~is_shadow[pieces]
+
+
+def _whole_robots(robots: np.ndarray, masks: list[np.ndarray]) -> np.ndarray:
+    """A thing with a patch of robot that is all its own, and does not spill over from a neighbour, is a robot's link."""
+    for patch in components(robots, least_share=0) if robots.any() else ():
+        for mask in masks:
+            if area(patch & mask) > max(0.7 * area(patch), 0.05 * area(mask)):
+                robots = robots | mask
+    return robots
 
 
 def _distance(view: View, mask: np.ndarray) -> tuple[float, int]:

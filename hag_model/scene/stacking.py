@@ -5,12 +5,14 @@ from itertools import permutations
 
 import cv2
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from hag_model.geometry.boxes import box_along
 from hag_model.geometry.transform import axes_around
 from hag_model.scene.records import Scene, Track
 
 _CONTACT = 0.025  # metres between the nearest points that one view shows of two things that touch
+_FOOT = 0.014  # metres: the lowest band of an object
 _INSET = 0.004  # metres inside a footprint's edge
 _MIN_SHARE, _MIN_RISE = 0.12, 0.004  # of an object that lies over another, and by how many metres
 _STANDING = 0.03  # metres above a support, within which an object's lowest point that is seen may be
@@ -25,10 +27,12 @@ def with_stacking(scene: Scene) -> Scene:
     }
     bounds = {number: (cloud.min(axis=0), cloud.max(axis=0)) for number, cloud in clouds.items()}
     shares = {
-        (upper, lower): _share_over(clouds[upper], clouds[lower])
+        (upper, lower): max(
+            _share_over(clouds[upper], clouds[lower]), _stands_on(scene, upper, clouds[upper], clouds[lower])
+        )
         for upper, lower in permutations(clouds, 2)
-        if (bounds[upper][0] < bounds[lower][1] + (0, 0, _CONTACT)).all()
-        and (bounds[lower][0] < bounds[upper][1]).all()
+        if (bounds[upper][0] < bounds[lower][1] + _CONTACT).all()
+        and (bounds[lower][0] < bounds[upper][1] + _CONTACT).all()
     }
 
     def placed(track: Track) -> Track:
@@ -57,6 +61,24 @@ def _share_over(upper: np.ndarray, lower: np.ndarray) -> float:
     above = np.take_along_axis(rise, level.argmin(axis=1)[:, None], axis=1) > _MIN_RISE
     touches = np.hypot(level, rise).min() < _CONTACT or rise.max() > 0 > rise.min()
     return float(above.sum() / len(upper)) if touches and above.mean() > 0.6 else 0.0
+
+
+def _stands_on(scene: Scene, number: int, upper: np.ndarray, lower: np.ndarray) -> bool:
+    """What is under a thing is hidden. But if its foot is off the support, and meets another's top, that carries it."""
+    track = scene.track(number)
+    if (
+        not (track and (plane := scene.plane_under(track)))
+        or np.quantile(plane.heights(track.points.T), 0.01) < _FOOT
+    ):
+        return False
+    bottom = np.quantile(upper[:, 2], 0.01)
+    foot = upper[upper[:, 2] < bottom + _FOOT]
+    beside = lower[(cdist(lower[:, :2], foot[:, :2]) < _FOOT).any(axis=1), 2]
+    return bool(
+        len(beside) > 3
+        and abs(np.quantile(beside, 0.9) - bottom) < _FOOT / 2
+        and np.ptp(upper[:, 2]) > 2 * _FOOT
+    )
 
 
 def _down_to_the_support(track: Track, scene: Scene) -> Track:

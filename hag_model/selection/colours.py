@@ -10,17 +10,26 @@ _HUES = {
     "red": (-12, 6),
     "orange": (19, 32),
     "yellow": (44, 64),
-    "green": (80, 168),
-    "blue": (192, 245),
+    "green": (80, 170),
+    "blue": (196, 245),
     "purple": (265, 295),
     "pink": (318, 336),
 }
 
 
-def colour_shares(pixels: np.ndarray, white: float) -> np.ndarray:
-    """[len(COLOURS)], of uint8 RGB `pixels` [N, 3]. `white` in 0..1 is how bright a white thing is in their picture."""
-    hue, saturation, value = cv2.cvtColor(pixels[None].astype(np.float32) / 255, cv2.COLOR_RGB2HSV)[0].T
-    value = value / white
+def white_of(rgb: np.ndarray) -> np.ndarray:
+    """RGB [3] of a white thing in this picture, from its brightest pixels. Their tint is trusted only so far."""
+    pixels = rgb[:: 1 + len(rgb) // 100, :: 1 + len(rgb) // 100].reshape(-1, 3)
+    darkest = pixels.min(axis=1)
+    bright = pixels[darkest >= np.quantile(darkest, 0.97)].mean(axis=0) + 1
+    return max(bright.max(), 110) * (bright / bright.max()).clip(min=0.82)
+
+
+def colour_shares(pixels: np.ndarray, white: np.ndarray) -> np.ndarray:
+    """[len(COLOURS)], of uint8 RGB `pixels` [N, 3]. `white` is `white_of` their picture."""
+    hue, saturation, value = cv2.cvtColor(
+        (pixels[None] / white).clip(max=1).astype(np.float32), cv2.COLOR_RGB2HSV
+    )[0].T
     knots = [(degrees + turn, name) for turn in (0, 360) for name, span in _HUES.items() for degrees in span]
     hued = {
         name: np.interp(hue, [at for at, _ in knots], [float(of == name) for _, of in knots])

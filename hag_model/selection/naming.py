@@ -7,23 +7,25 @@ import cv2
 import numpy as np
 from scipy.special import expit, logsumexp, softmax
 
+from hag_model.geometry.transform import unit
 from hag_model.media.masks import area
 from hag_model.perception.recognition import Recognizer, match_logits
 from hag_model.scene.records import Scene, Track
 from hag_model.scene.sighting import Appearance
-from hag_model.selection.colours import colour_shares
+from hag_model.selection.colours import colour_shares, white_of
 from hag_model.selection.vocabulary import COLOURS, embedded, everyday_names
 
 _NOTE = "recognition"
-_SIDE, _CONTEXT, _FADE = (
-    224,
-    1.25,
-    0.7,
-)  # a crop's pixels, its size over its object's, and how grey the rest is
+_SIDE, _CONTEXT = 224, 1.25  # a portrait's pixels, and its size over its object's
+_FADE = 0.88  # how grey the rest of it is
 _STILL_ALIKE, _MORE_SHOWN = 0.85, 1.3  # a likeness, and a ratio of areas, within which an embedding is kept
-_SYNONYM = 0.93  # the cosine between two names of one thing
-_WEIGHTS = np.array([0.3, 0.6, 2.5])  # of a name's own log-odds, its lead over the other names, and 1
-_OF_ITS_COLOUR = 0.45  # of its main colour's share
+_SYNONYM, _AS_NEAR = (
+    0.45,
+    0.05,
+)  # cosines between two names of one thing, with the mean of all names taken away
+_WEIGHTS = np.array([0.47, 0.49, 4.1])  # of a name's own log-odds, its lead over the other names, and 1
+_BY_PIXELS = 0.65  # their weight in a colour, against the network's
+_OF_ITS_COLOUR = 0.38  # of its main colour's share
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +47,8 @@ class Recognition:
     @cached_property
     def colours(self) -> np.ndarray:
         """Shares [len(COLOURS)]. Pixels know the hue, and the network knows a white mug in the shade."""
-        shares = np.sqrt(softmax(match_logits(self.embedding, embedded().colours)) * self.pixel_colours)
-        return shares / (shares.sum() + 1e-9)
+        named = softmax(match_logits(self.embedding, embedded().colours))
+        return _BY_PIXELS * self.pixel_colours + (1 - _BY_PIXELS) * named
 
     @property
     def colour(self) -> str:
@@ -73,7 +75,7 @@ def recognise(scene: Scene, track: Track, kinds: list[str], recognizer: Recogniz
             and shown < _MORE_SHOWN * known.shown
         ):
             mask = sighting.mask_in_picture(sighting.picture.shape)
-            white = max(float(np.quantile(scene.view.colour[::4, ::4, 0], 0.98)), 110) / 255
+            white = white_of(scene.frame.rgb)
             pixels = sighting.picture[mask >= mask.max()]
             embedding = recognizer.embed_image(portrait(track, mask, scene.up if scene.view.cloud else None))
             known = Recognition(
@@ -94,12 +96,16 @@ def evidence(known: Recognition, kind: str, recognizer: Recognizer) -> np.ndarra
     """A name must fit by itself, and better than the names of other things: a carton with a banana on it is a carton."""
     names = everyday_names()
     text = embedded().names[names.index(kind)] if kind in names else recognizer.embed_name(kind)
-    head = kind.partition(" of ")[0].partition(" with ")[0].rpartition(" ")[2]
-    same = (embedded().names @ text > _SYNONYM) | np.array(
-        [name.rpartition(" ")[2] == head for name in names]
-    )
-    own = float(match_logits(known.embedding, text))
-    return np.array([own, own - logsumexp(known.everyday[~same]), 1])
+    core = kind.partition(" of ")[0].partition(" with ")[0]
+    narrower = np.array([f" {name}".endswith(f" {kind}") for name in names])  # a cereal box is a box
+    wider = np.array([f" {core}".endswith(f" {name}") for name in names])
+    if " " not in kind:  # a word's nearest names stand for it, as "mug" does for "Tasse"
+        middle = embedded().names.mean(axis=0)
+        spread = embedded().names - middle
+        cosines = spread @ unit(text - middle) / np.linalg.norm(spread, axis=1)
+        narrower |= cosines > max(_SYNONYM, cosines.max() - _AS_NEAR)
+    own = known.everyday[narrower].max(initial=float(match_logits(known.embedding, text)))
+    return np.array([own, own - logsumexp(known.everyday[~(narrower | wider)]), 1])
 
 
 def portrait(track: Track, mask: np.ndarray, up: np.ndarray | None) -> np.ndarray:

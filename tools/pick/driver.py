@@ -44,8 +44,8 @@ class Driver(Node):
         header, names = Header(stamp=stamp, frame_id=OPTICAL), [*JOINTS, FINGER]
         info = camera_info(seen.intrinsics)
         info.header = header
-        joints = [cell.data.joint(name) for name in names]
-        robot = cell.model.body_rootid[seen.bodies] == cell.model.body("base").id
+        joints = [cell.joint(name) for name in names]
+        robot = cell.is_arm(seen.bodies)
         messages = (
             Clock(clock=stamp),
             JointState(

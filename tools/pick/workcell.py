@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
 
 import mujoco
 import numpy as np
@@ -21,6 +22,7 @@ _BIN, _BIN_SIDE = np.array([0.05, 0.55, 0]), 0.4
 _ON_WRIST = rigid([[0, 1, 0], [-1, 0, 0], [0, 0, 1]], (0.06, 0, 0.04))  # the optical frame, in the hand's
 _FIELD_OF_VIEW = 55  # degrees, from top to bottom
 _LIFTED, _MOVED = 0.05, 0.08  # metres
+_ARM = "arm/"  # before each of its names
 _HULLS, _MESHES = 1, 2  # the arm's groups of geoms: quick to draw, and good to look at
 
 
@@ -46,14 +48,14 @@ class Workcell:
         for pieces in placed:
             world.add([piece.moved(np.eye(3), shift) for piece in pieces]).add_freejoint()
         _add_bin(world)
-        world.spec.attach(_simulated_franka(world.spec), prefix="", frame=world.spec.worldbody.add_frame())
+        world.spec.attach(_simulated_franka(world.spec), prefix=_ARM, frame=world.spec.worldbody.add_frame())
         self.scene = world.compile(gripper=None)
         self.model, self.data = self.scene.model, self.scene.data
         self.bodies = {
             list(things)[index]: body for index, body in zip(order, self.scene.objects, strict=False)
         }
         for name, position in zip([*JOINTS, FINGER, "finger_joint2"], [*READY, 0.04, 0.04], strict=True):
-            self.data.joint(name).qpos = position
+            self.joint(name).qpos = position
         self.data.qvel[:], self.data.ctrl[:] = 0, [*READY, 0.04]
         mujoco.mj_forward(self.model, self.data)
         self._stand = look_at(_MIDDLE, rng.uniform(150, 210), rng.uniform(45, 60), 0.85)
@@ -63,13 +65,19 @@ class Workcell:
             False,
         )
 
+    def joint(self, name: str) -> Any:
+        return self.data.joint(_ARM + name)
+
+    def is_arm(self, bodies: np.ndarray) -> np.ndarray:
+        return self.model.body_rootid[bodies] == self.model.body(_ARM + "base").id
+
     def step(self, steps: int) -> None:
         mujoco.mj_step(self.model, self.data, steps)
         self._highest = np.maximum(self._highest, self.data.xipos[:, 2])
         self._arm_moved |= bool(np.abs(self.data.ctrl[:7] - READY).max() > 0.01)
 
     def see(self, renderer: mujoco.Renderer) -> Rendering:
-        hand, option = self.data.body("hand"), mujoco.MjvOption()
+        hand, option = self.data.body(_ARM + "hand"), mujoco.MjvOption()
         option.geomgroup[_MESHES] = False
         on_wrist = rigid(hand.xmat.reshape(3, 3), hand.xpos) @ _ON_WRIST
         pose = on_wrist if self._mount is Mount.WRIST else self._stand
@@ -80,12 +88,12 @@ class Workcell:
         option = mujoco.MjvOption()
         option.geomgroup[_HULLS] = False
         return render(
-            self.scene, renderer, look_at(np.array([0.35, 0.08, 0.25]), 140, 22, 1.35), 42, option
+            self.scene, renderer, look_at(np.array([0.35, 0.05, 0.33]), 140, 30, 1.5), 42, option
         ).rgb
 
     def reach_to(self, name: str) -> float:
         """Metres from the hand."""
-        return float(np.linalg.norm(self.data.body("hand").xpos - self.data.xipos[self.bodies[name]]))
+        return float(np.linalg.norm(self.data.body(_ARM + "hand").xpos - self.data.xipos[self.bodies[name]]))
 
     def nudge(self, name: str, metres: float) -> None:
         """Sets it down that far away, on the side that has most room."""
@@ -98,7 +106,7 @@ class Workcell:
 
     def verdict(self) -> Verdict:
         pairs = self.model.geom_bodyid[self.data.contact.geom]
-        held = pairs[(self.model.body_rootid[pairs] == self.model.body("base").id).any(axis=1)]
+        held = pairs[self.is_arm(pairs).any(axis=1)]
         lifted = self._highest - self._start[:, 2] > _LIFTED
         carried = np.linalg.norm((self.data.xipos - self._start)[:, :2], axis=1) > _MOVED
         moved = [
