@@ -15,6 +15,7 @@ from hag_model.grasping.grasp import Grasp
 from hag_model.grasping.settings import GraspSettings
 
 _EDGE = 0.04  # of the image's size
+_LONG_CUT = 0.12  # metres
 _MIN_HELD = 6  # points
 _MARGIN = 0.015  # metres added to a person's clearance, for the spacing of their points and the mask's edge
 _IN_HAND = 0.3  # of that clearance; a person this near to any of an object may be holding it
@@ -50,6 +51,19 @@ def _in_range(now: Situation) -> bool:
     return not len(depths) or bool(
         ((depths >= now.settings.min_depth) & (depths <= now.settings.max_depth)).any()
     )
+
+
+def _mostly_in_view(now: Situation) -> bool:
+    """A thing that the image's edge cuts along much of its length may be large, as a robot's base is."""
+    if now.space.labels is None or not now.object_id or not len(now.points):
+        return True
+    labels, cloud = now.space.labels, now.space.cloud
+    pitch = float(now.points[:, 2].mean()) * cloud.stride / cloud.intrinsics.fx
+    for rows in (labels, labels.T):
+        cut = np.count_nonzero(rows[[1, -2]] == now.object_id, axis=1).max()
+        if cut * pitch > _LONG_CUT and cut > 0.7 * (rows == now.object_id).any(axis=0).sum():
+            return False
+    return True
 
 
 def _not_in_hand(people: np.ndarray, now: Situation) -> bool:
@@ -91,6 +105,7 @@ OF_OBJECTS = (
     ObjectConstraint(Reason.NEAR_PERSON, lambda now: _not_in_hand(now.space.people, now)),
     ObjectConstraint(Reason.UNSEEN_CHANGE, lambda now: _not_in_hand(now.space.unseen, now)),
     ObjectConstraint(Reason.UNDER_OBJECT, lambda now: not now.carries),
+    ObjectConstraint(Reason.AT_IMAGE_EDGE, _mostly_in_view),
 )
 CLOSURE = Constraint(Reason.POOR_DEPTH, lambda grasp, _: grasp.held >= _MIN_HELD)
 OF_SPACE = (

@@ -25,6 +25,7 @@ from hag_model.scene.view import View
 
 BESIDE_A_PERSON = "beside a person"  # a note with a sighting, which is then never kept for the next keyframe
 _MIN_AREA = 12  # pixels of the grid
+_BACKGROUND, _NEVER_BACKGROUND = 2.0, 1.4  # times the nearest object's depth, and metres
 _MAX_FIXED = 10  # for each action
 _ATTACHED = 3  # pixels of the grid, within which a warm region belongs to a loose object
 _FLAT = 0.006  # metres above a surface, under which a person is a shadow or a stain
@@ -63,9 +64,7 @@ def observe(scene: Scene, grounder: Grounder, wanted: Collection[Wanted]) -> Sce
         people = _without_shadows(people, view, ground, up)
     robots = _whole_robots(robots, masks)
     masks = [mask & ~robots for mask in masks if area(mask & (people | robots)) < 0.6 * area(mask)]
-    masks = sorted(
-        (mask for mask in masks if area(mask) >= _MIN_AREA), key=lambda mask: _distance(view, mask)
-    )
+    masks = _nearest_first(view, [mask for mask in masks if area(mask) >= _MIN_AREA])
 
     loose = np.any([np.zeros(view.shape, bool), *masks], axis=0)
     heat = {one: seen[one.roi].heat[one.action] for one in wanted}
@@ -175,10 +174,20 @@ def _whole_robots(robots: np.ndarray, masks: list[np.ndarray]) -> np.ndarray:
     return robots
 
 
-def _distance(view: View, mask: np.ndarray) -> tuple[float, int]:
-    """Without depth, the larger is taken to be the nearer."""
-    depths = view.depth[mask]
-    return float(np.median(depths[depths > 0])) if depths.any() else np.inf, -len(depths)
+def _nearest_first(view: View, masks: list[np.ndarray]) -> list[np.ndarray]:
+    """Without the clutter of the room behind them. Without depth, the larger is taken to be the nearer."""
+
+    def distance(mask: np.ndarray) -> float:
+        """Glass gives no depth, but what it stands on does."""
+        for depths in (view.depth[mask], view.depth[grown(mask, 3) & ~mask]):
+            if np.count_nonzero(depths) > 0.4 * len(depths):
+                return float(np.median(depths[depths > 0]))
+        return np.inf
+
+    distances = [distance(mask) for mask in masks]
+    limit = max(_BACKGROUND * min(distances, default=0), _NEVER_BACKGROUND)
+    order = sorted(range(len(masks)), key=lambda index: (distances[index], -area(masks[index])))
+    return [masks[index] for index in order if distances[index] <= limit]
 
 
 def _fixed_parts(

@@ -9,6 +9,7 @@ from hag_model.media.messages import decode_colour
 from hag_ros.action import FindGrasps, Teach
 from hag_ros.msg import GraspCandidateArray as Result
 from hag_ros.requests.teach import read_steps
+from hag_ros.srv import Ground
 
 
 def show(probe, frame):
@@ -29,6 +30,7 @@ def test_find_grasps_succeeds_times_out_is_cancelled_and_refuses(launch, scene):
     assert {1, 2, 3} <= {one.steady_frames for one in feedback} and best.object_id
     assert np.linalg.norm([best.direction.x, best.direction.y, best.direction.z]) == pytest.approx(1)
 
+    probe.call("ground", Ground, action="grasp", object="zebra")  # a new name loads the text tower
     status, found = probe.outcome(
         probe.send_goal("find_grasps", FindGrasps, action="grasp", object="zebra", timeout=2.0)[0]
     )
