@@ -14,6 +14,7 @@ from hag_model.runtime.networks import Recipe, SharedNetwork
 _MIN_QUALITY, _MIN_SEED = 0.4, 0.25
 _MAX_OVERLAP = 0.4  # of a mask, with better ones
 _MIN_CELLS = 8
+_BARE = -2  # log-odds of being on an object
 
 
 def find_instances(
@@ -32,10 +33,13 @@ def find_instances(
     if 4 * features.shape[0] * features.shape[1] < SEEDS:
         return labels
     maps = input_maps(rgb, depth, intrinsics, features.shape[:2])
-    logits, quality, strength = _network(device)(features[None], maps[None])
+    logits, quality, strength, places, objectness = _network(device)(features[None], maps[None])
+    clumps = cv2.connectedComponents((objectness > _BARE).view(np.uint8))[1]
     taken, kept = np.zeros(logits.shape[1:], bool), []
     for seed in np.argsort(-quality):
         if quality[seed] >= _MIN_QUALITY and strength[seed] >= _MIN_SEED:
+            own_clump = clumps[::2, ::2].flat[int(places[seed])] or -1
+            logits[seed][clumps != own_clump] = _BARE  # no object reaches across a bare surface
             size = np.count_nonzero(mask := logits[seed] > 0)
             if size >= _MIN_CELLS and np.count_nonzero(mask & taken) < _MAX_OVERLAP * size:
                 kept.append(seed)

@@ -18,7 +18,7 @@ from tools.objects.examples import UNKNOWN, Example
 FEATURE_STEP = 1 / 12  # of a stored int8
 SEEDS = 12  # on objects, in each sample
 _MIN_AREA = 24  # pixels of the maps; a smaller piece of an object is unknown
-_CROP = np.array([16, 18])  # patches. Most of a view is bare table, from which little is learned.
+_CROP = np.array([18, 22])  # patches. Most of a view is bare table, from which little is learned.
 _AROUND_AN_OBJECT = 0.75  # of the crops
 _NORMAL_X = 4  # the channel of the maps that a mirror negates
 

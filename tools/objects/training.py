@@ -29,7 +29,7 @@ def train_objects(rendered: list[Path], photos: list[Path], steps: int, run_dir:
     task = _ObjectsTask(ObjectsNetwork().to(memory_format=torch.channels_last))
     loop = LoopSettings(
         steps=steps,
-        batch_size=12,
+        batch_size=9,
         optimizer="muon",
         learning_rate=2.5e-3,
         weight_decay=0.05,

@@ -22,12 +22,13 @@ SIZE = (512, 384)
 _VIEWS = 4
 _KINDS = {
     "empty": 0.02,
-    "spread": 0.18,
-    "packed": 0.2,
-    "stacked": 0.25,
-    "pile": 0.12,
-    "bin": 0.15,
-    "shelf": 0.08,
+    "spread": 0.15,
+    "tools": 0.15,  # whose heads and handles look unlike
+    "packed": 0.17,
+    "stacked": 0.21,
+    "pile": 0.1,
+    "bin": 0.13,
+    "shelf": 0.07,
 }
 
 
@@ -62,8 +63,8 @@ class Workcells:
         """The objects, and how far they reach from the origin along x and y."""
         if kind == "empty":
             return [], rng.uniform(0.1, 0.3, 2)
-        count = int(rng.integers(1, 10) if kind == "spread" else rng.integers(3, 15))
-        objects = self._objects(count, rng)
+        count = int(rng.integers(*{"spread": (1, 10), "tools": (2, 6)}.get(kind, (3, 15))))
+        objects = self._objects(count, kind == "tools", rng)
         if kind in ("pile", "bin"):
             reach = rng.uniform(0.14, 0.26, 2)
             small = [one for one in objects if np.ptp(vertices_of(one), axis=0).max() < 2 * reach.min()]
@@ -79,7 +80,7 @@ class Workcells:
             placed.append(stood_on(pieces, placed[rng.integers(len(placed))], placed, rng))
         return placed, np.abs(np.vstack([vertices_of(one) for one in placed])[:, :2]).max(axis=0)
 
-    def _objects(self, count: int, rng: np.random.Generator) -> list[list[Piece]]:
+    def _objects(self, count: int, tools: bool, rng: np.random.Generator) -> list[list[Piece]]:
         """Some are twins, and some lie on a side or upside down."""
         kinds: list[Sequence[Maker]] = [
             self.scans,
@@ -89,7 +90,7 @@ class Workcells:
             TOOLS + household.HANDLED,
             DISTRACTORS + household.PLAIN,
         ]
-        shares = rng.dirichlet([3.5, 2, 0.8, 1, 1, 0.8])
+        shares = rng.dirichlet([1, 0.2, 0.1, 1.5, 5, 0.5] if tools else [3.5, 2, 0.8, 1, 1, 0.8])
         objects: list[list[Piece]] = []
         while len(objects) < count:
             kind = kinds[rng.choice(len(kinds), p=shares)]

@@ -20,6 +20,7 @@ from tools.simulation.sensor import noisy_colour, noisy_depth
 
 BASE, OPTICAL = "fr3_link0", "camera_color_optical_frame"
 PERIOD = 0.2  # seconds between two frames
+_STILL = 5e-4  # metres and radians, within which the scene is not drawn again
 _CONTROL_STEPS = 5  # of physics, between two set points
 
 
@@ -27,6 +28,7 @@ class Driver(Node):
     def __init__(self, cell: Workcell, renderer: mujoco.Renderer, namespace: str) -> None:
         super().__init__("simulator", namespace=namespace)
         self._cell, self._renderer = cell, renderer
+        self._seen, self._drawn = cell.see(renderer), cell.data.qpos.copy()
         self._set_points: dict[int, tuple[np.ndarray, np.ndarray]] = {}  # times and positions, by actuator
         kinds = {"/clock": Clock, "/joint_states": JointState, "camera_pose": PoseStamped}
         kinds |= {"camera_info": CameraInfo, "robot_mask": Image, "depth": Image, "image": Image}
@@ -40,7 +42,9 @@ class Driver(Node):
             for actuator, (times, positions) in self._set_points.items():
                 cell.data.ctrl[actuator] = np.interp(cell.data.time, times, positions)
             cell.step(_CONTROL_STEPS)
-        seen, stamp = cell.see(self._renderer), Time(seconds=cell.data.time).to_msg()
+        if np.abs(cell.data.qpos - self._drawn).max() > _STILL:
+            self._seen, self._drawn = cell.see(self._renderer), cell.data.qpos.copy()
+        seen, stamp = self._seen, Time(seconds=cell.data.time).to_msg()
         header, names = Header(stamp=stamp, frame_id=OPTICAL), [*JOINTS, FINGER]
         info = camera_info(seen.intrinsics)
         info.header = header

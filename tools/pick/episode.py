@@ -27,6 +27,7 @@ _NODE = {
     "answer_timeout": 900.0,  # the first run downloads the networks and compiles them
 }
 _NUDGE, _NUDGED_WITHIN = 0.05, 0.38  # metres: how far the object moves, and how near the hand is by then
+_UNHURRIED = 1.4  # on a slow machine, the simulated clock slows to leave the node some time
 _FILMED = 60  # pictures at most
 
 
@@ -51,14 +52,14 @@ def run_episode(
         )
         stack.callback(client.terminate)
         while client.poll() is None and node.poll() is None:
-            due = time.monotonic() + PERIOD
+            began = time.monotonic()
             if nudged and cell.reach_to(nudged) < _NUDGED_WITHIN:
                 cell.nudge(nudged, _NUDGE)
                 nudged = ""
             driver.advance()
             if np.abs(cell.data.qpos - states[-1]).max() > 0.003:
                 states.append(cell.data.qpos.copy())
-            rclpy.spin_once(driver, timeout_sec=0)
+            due = began + max(PERIOD, _UNHURRIED * (time.monotonic() - began))
             while (left := due - time.monotonic()) > 0:
                 rclpy.spin_once(driver, timeout_sec=left)
         return 1 if client.returncode is None else client.returncode, states

@@ -29,11 +29,19 @@ class ServedObjects(Servable):
             1, side, side, MAPS
         )
 
-    def forward(self, features: Tensor, maps: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """For h by w patches: logits [SEEDS, 4h, 4w], each mask's estimated IoU, and its seed's strength."""
+    def forward(self, features: Tensor, maps: Tensor) -> tuple[Tensor, ...]:
+        """For h by w patches: logits [SEEDS, 4h, 4w] and each mask's estimated IoU; its seed's strength and flat
+        place on a grid of 2h by 2w; and logits [4h, 4w] of being on any object.
+        """
         dense = self.network(features.permute(0, 3, 1, 2), maps.permute(0, 3, 1, 2))
         strength = dense.seedness.sigmoid()
         peaks = strength * (strength >= F.max_pool2d(strength, 3, 1, 1))
         best = peaks.flatten(1).topk(SEEDS)
         masks = self.network.masks(dense, best.indices)
-        return masks.final[0], masks.quality[0].sigmoid(), best.values[0]
+        return (
+            masks.final[0],
+            masks.quality[0].sigmoid(),
+            best.values[0],
+            best.indices[0].float(),
+            dense.objectness[0, 0],
+        )
