@@ -68,9 +68,10 @@ def main(model: str = "starter", action: str = "pick_up", tuning: bool = False) 
     pipeline, rows = Pipeline.load(model), defaultdict[str, list[tuple[str, bool]]](list)
     for labelled in labelled_scenes(tuning):
         scene = pipeline.scene(labelled.frame)
-        asked = [("name", *pair) for pair in labelled.labels["objects"].items()]
+        asked = [("name", name, boxes) for name, boxes in labelled.labels["objects"].items()]
         asked += [("absent", name, []) for name in labelled.labels["absent"]]
-        for kind, words, boxes in [*asked, *(("phrase", *pair) for pair in phrases_of(labelled))]:
+        asked += [("phrase", words, boxes) for words, boxes in phrases_of(labelled)]
+        for kind, words, boxes in asked:
             first, item = (
                 pipeline.answer(scene, Query(action, words)).candidates[:1],
                 f"{labelled.name}:{words};",

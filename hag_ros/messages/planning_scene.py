@@ -27,7 +27,7 @@ class PlanningSceneSync:
         self._sent: dict[str, tuple[str, OrientedBox]] = {}
 
     def changes(self, scene: ObjectArray, in_world: Collection[str], attached: Collection[str]) -> list[Any]:
-        """`CollisionObject`s, given the names that MoveIt has now. A hidden object stays, and a held one is left alone."""
+        """`CollisionObject`s, given the names that MoveIt has now. A hidden object stays; a held one is left alone."""
         from moveit_msgs.msg import CollisionObject
         from shape_msgs.msg import SolidPrimitive
 

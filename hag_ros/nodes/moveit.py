@@ -61,7 +61,9 @@ class MoveItNode(Node):
     def _read_planning_scene(self) -> None:
         """Each time, since a client may have attached an object, and `move_group` may have started again."""
         if self._scene.header.frame_id and self._reader.service_is_ready():
-            call = self._reader.srv_type.Request()
+            from moveit_msgs.srv import GetPlanningScene
+
+            call = GetPlanningScene.Request()
             parts = call.components
             parts.components = parts.WORLD_OBJECT_NAMES | parts.ROBOT_STATE_ATTACHED_OBJECTS
             self._reader.remove_pending_request(self._reading)
@@ -69,7 +71,9 @@ class MoveItNode(Node):
             self._reading.add_done_callback(lambda read: self._send_changes(read.result().scene))
 
     def _send_changes(self, theirs: Any) -> None:
-        diff = self._diffs.msg_type(is_diff=True)
+        from moveit_msgs.msg import PlanningScene
+
+        diff = PlanningScene(is_diff=True)
         diff.robot_state.is_diff = True
         diff.world.collision_objects = self._sync.changes(
             self._scene,
@@ -86,7 +90,7 @@ class MoveItNode(Node):
         return validate(MoveItSettings, values, "The gripper's mount")
 
     async def _on_call(self, call: Any, response: Any) -> Any:
-        """The target's id is the object's name: `red_mug` asks for the red mug, `hag_3` for object 3, and no id for any."""
+        """A target's id of `red_mug` asks for the red mug, `hag_3` for object 3, and none for any object."""
         settings, codes = self._settings.values, response.error_code
         goal = FindGrasps.Goal(action=settings.planning_action, timeout=settings.planning_timeout)
         goal.object, goal.object_id = call.target.id, tracked_id(call.target.id)

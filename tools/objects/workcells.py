@@ -72,7 +72,7 @@ class Workcells:
         upper = int(rng.integers(1, count // 2 + 1)) if kind == "stacked" else int(rng.random() < 0.2)
         objects.sort(key=lambda pieces: -np.ptp(vertices_of(pieces), axis=0)[:2].prod() * rng.uniform(0.3, 1))
         lower = objects[: max(count - upper, 1)]
-        gaps = (0.01, 0.2) if kind == "spread" else (-0.004, rng.choice([0.003, 0.03]))
+        gaps = (0.01, 0.2) if kind == "spread" else (-0.004, float(rng.choice([0.003, 0.03])))
         placed = arrange(
             [lower[i] for i in rng.permutation(len(lower))], rng, gaps, square=rng.random() < 0.3
         )
@@ -128,7 +128,7 @@ class Workcells:
                 np.where(np.arange(3) == rng.integers(3), 0.04, 0.5) if is_seat else np.array([0.04, 0.04, 1])
             )
             place = np.maximum(high, -low) + rng.uniform(0.3, 1, 2)
-            place *= rng.permutation([rng.choice([-1, 1]), rng.uniform(-1, 1)])
+            place *= rng.permutation([float(rng.choice([-1, 1])), rng.uniform(-1, 1)])
             yield scenery([board(size, (*place, floor + rng.uniform(0, 0.3)), plastic(rng))])
         if kind in ("bin", "shelf"):
             height, wall = rng.uniform(0.06, 0.25) + 0.3 * (kind == "shelf"), rng.uniform(0.004, 0.02)

@@ -1,5 +1,6 @@
 """A Franka FR3 at a table of objects, with a camera on its wrist or on a stand. It alone knows the truth."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
@@ -38,7 +39,7 @@ class Verdict:
 
 
 class Workcell:
-    def __init__(self, things: dict[str, Maker], mount: Mount, rng: np.random.Generator) -> None:
+    def __init__(self, things: Mapping[str, Maker], mount: Mount, rng: np.random.Generator) -> None:
         world, self._mount, self.rng = World(rng), mount, rng
         made = [make(rng) for make in things.values()]
         order = rng.permutation(len(made))
@@ -136,6 +137,6 @@ def _simulated_franka(world: mujoco.MjSpec) -> mujoco.MjSpec:
 
 def _add_bin(world: World) -> None:
     grey, half = Material(np.full((2, 2, 3), 0.35), 0.1), _BIN_SIDE / 2
-    walls = [((_BIN_SIDE, 0.01), (0, side * half)) for side in (-1, 1)]
-    walls += [((0.01, _BIN_SIDE), (side * half, 0)) for side in (-1, 1)]
+    walls = [((_BIN_SIDE, 0.01), (0.0, side * half)) for side in (-1, 1)]
+    walls += [((0.01, _BIN_SIDE), (side * half, 0.0)) for side in (-1, 1)]
     world.add([cuboid(np.array([*size, 0.08]), grey, _BIN + np.array([*at, 0]), 1) for size, at in walls])

@@ -69,7 +69,7 @@ def _pull(rng: np.random.Generator) -> list[Piece]:
         return solid(Part.PULL, finish, tube(line((0, 0, z), (out, 0, z)), 0.8 * radius, 0.8 * radius), 1)
 
     if kind < 0.5:
-        bar = tube(line((out, 0, -half), (out, 0, half)), radius, radius, rng.choice([2, 6]))
+        bar = tube(line((out, 0, -half), (out, 0, half)), radius, radius, float(rng.choice([2, 6])))
         posts = [0.9 * half] if kind < 0.12 else [-0.75 * half, 0.75 * half]
         return [solid(Part.PULL, finish, bar, 1), *map(post, posts)]
     if kind < 0.78:

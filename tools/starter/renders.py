@@ -43,7 +43,7 @@ def tables(
             resize(read_image(textures[int(rng.integers(len(textures)))]), 512, 512) / 255, 0.1
         )
     world = World(rng, surface)
-    for pieces in arrange([make(rng) for make in makers], rng, gaps=(0, rng.choice([0.02, 0.1]))):
+    for pieces in arrange([make(rng) for make in makers], rng, gaps=(0, float(rng.choice([0.02, 0.1])))):
         world.add(pieces)
     scene = world.compile(rounds=0)
     with mujoco.Renderer(scene.model, *_SIZE[::-1]) as renderer:

@@ -104,7 +104,7 @@ def _reframed(
         centre = (
             rng.uniform(0, (width, height))
             if places is None or rng.random() < 0.3
-            else 4.0 * rng.choice(places)[::-1]
+            else 4.0 * np.flip(rng.choice(places))
         )
         scale = min(scale * log_uniform(rng, 0.9, 4), 3)
     framing = Framing(shift=0.15, tilt=7, any_angle=0 if upright else 0.15, hue_chance=0.15)

@@ -29,7 +29,7 @@ def table_top(size: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
     stretch = rng.choice([1, 12])  # grain runs one way
     shade = np.ones((side, side), np.float32)
     for cells in (3, 12, 48, 160):
-        noise = rng.standard_normal((cells, max(2, cells // stretch)), np.float32)
+        noise = rng.standard_normal((cells, max(2, cells // int(stretch))), np.float32)
         shade += rng.uniform(0, 0.09) * cv2.resize(noise, (side, side), interpolation=cv2.INTER_CUBIC)
     turn = cv2.getRotationMatrix2D((side / 2, side / 2), rng.uniform(0, 180), 1)
     turn[:, 2] -= (side - np.array(size)) / 2
