@@ -23,6 +23,12 @@ KEYS = {
     "quality",
     "object_id",
     "direction",
+    "match",
+    "center",
+    "normal",
+    "axis",
+    "size",
+    "under",
 }
 
 

@@ -152,7 +152,7 @@ def test_a_full_disk_is_one_line_and_leaves_no_views(hag, tmp_path, monkeypatch)
 def warm_cache(ground, tmp_path):
     """A copy of what `hag ground --depth` needs, and a command that runs it on that."""
     ground()
-    from hag_model.grasping.jit import _cache_folder
+    from hag_model.geometry.jit import _cache_folder
     from hag_model.models.model_file import PEOPLE, read_model
     from hag_model.runtime.live_engine import live_recipes
 
@@ -160,6 +160,8 @@ def warm_cache(ground, tmp_path):
     shutil.copytree(_cache_folder(), folder / Path(_cache_folder()).name)
     for recipe in live_recipes((read_model(), read_model(PEOPLE))):
         shutil.copy(recipe.path, folder)
+    for path in (cache_dir() / "compiled").glob("*ServedObjects"):
+        shutil.copy(path, folder)
     assert cache_dir() != folder.parent
     return folder
 
@@ -175,7 +177,7 @@ def test_cut_off_files_in_the_cache_are_made_again(warm_cache, scene):
     for path in [
         *warm_cache.glob("*Heads"),
         *warm_cache.glob("*/*/planner*.nbi"),
-        *warm_cache.glob("*/*/skyline.strips*.nbc"),
+        *warm_cache.glob("*/*/depth_profile.strips*.nbc"),
     ]:
         path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     done = ground_apart(scene, warm_cache)

@@ -13,13 +13,14 @@ from hypothesis import strategies as st
 from shapes import BAR, CAMERA, Table, gap_to
 
 from benchmarks.people import gloved
-from hag_model import Frame, GraspSettings, Grounder, HagError, Pipeline, find_candidates
+from hag_model import Frame, GraspSettings, Grounder, HagError, Pipeline, Query, find_candidates
 from hag_model.grasping import Reason, lift_depth
 from hag_model.media.heatmap import Heatmap, KeepOut
 from hag_model.media.image import read_image, read_map
 from hag_model.media.intrinsics import read_intrinsics
 from hag_model.media.masks import distance_inside
 from hag_model.media.rgbd import read_rgbd
+from hag_model.perception.close_ups import close_up
 from hag_model.perception.outlines import Segmenter
 
 FOREARM_IN_FRAME_25 = (70, 285, 475, 485)
@@ -158,3 +159,17 @@ def test_every_pose_is_clear_of_the_whole_of_a_real_person_whatever_their_depth_
     assert any(gap_to(points, one) < 0.1 for one in handover if one.has_pose) and (
         posed or missing is not None
     )
+
+
+def test_a_person_whom_only_a_close_up_shows_is_kept_clear_of(pipeline, knife, monkeypatch):
+    def with_a_person(*arguments):
+        heat, people = close_up(*arguments)
+        people[: len(people) * 2 // 5, len(people) // 2 :] = True
+        return heat, people
+
+    query, depth = Query("pick_up", at=(331, 151)), knife.still.depth.copy()
+    depth[40:125, 280:430] -= 0.03
+    frame = replace(knife.still, depth=depth)
+    assert pipeline.answer(frame, query).candidates[0].has_pose
+    monkeypatch.setattr("hag_model.pipeline.grounding.close_up", with_a_person)
+    assert [one.reason for one in pipeline.answer(frame, query).candidates] == [Reason.NEAR_PERSON]

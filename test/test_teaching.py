@@ -182,3 +182,18 @@ def test_one_clip_adds_a_handle_and_leaves_the_starter_alone(hag, data, bare_tab
     handle = np.load(str(path).replace("rgb.jpg", "label_rank.npy"))[..., 0] == 1
     heatmap = grounder.heatmaps(read_image(path), ["pour"])["pour"]
     assert heatmap[handle].sum() > 0.4 * heatmap.sum()
+
+
+def test_depth_in_other_steps_reaches_teaching_in_metres(hag, scene, tmp_path, monkeypatch):
+    for kind, image in (("color", scene.rgb), ("depth", np.rint(4000 * scene.depth).astype(np.uint16))):
+        for index in range(2):
+            write_image(tmp_path / "clip" / kind / f"{index}.png", image)
+    (tmp_path / "clip/camera.yaml").write_bytes((scene.folder / "camera.yaml").read_bytes())
+
+    def stop(*arguments, **options):
+        clips = next(one for one in arguments if isinstance(one, list))
+        raise HagError(f"{np.nanmax(np.abs(next(clips[0].frames()).depth - scene.depth)):.3f} m off")
+
+    monkeypatch.setattr("hag_model.training.teach.teaching.teach", stop)
+    options = ("--action", "take", "--depth-scale", 0.00025, "--out", tmp_path / "model.safetensors")
+    assert "0.000 m off" in hag("teach", tmp_path / "clip", *options)[2]
