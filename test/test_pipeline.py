@@ -179,10 +179,10 @@ def test_a_thing_that_shows_only_in_depth_is_kept_clear_of_however_old_the_keyfr
 
 
 def test_no_grasp_sweeps_through_a_bar_that_is_too_near_to_measure(pipeline, real):
-    """The bar lies over the mug, 0.39 m from the camera."""
+    """The bar lies over the mug, 0.39 m from a camera that measures from 0.4 m on."""
     frame = real("6dof-red_mug")
     clear = poses(pipeline.answer(frame, "pick_up"))
-    rgb, depth, row = frame.rgb.copy(), frame.depth.copy(), 50
+    rgb, depth, row = frame.rgb.copy(), frame.depth * (frame.depth >= 400), 50
     rgb[row - 20 : row + 20], depth[row - 20 : row + 20] = 90, 0
     pixels = np.mgrid[0:640:4, row - 20 : row + 20 : 4].reshape(2, -1).T
     bar = frame.intrinsics.rays(pixels) * 0.39
@@ -192,7 +192,7 @@ def test_no_grasp_sweeps_through_a_bar_that_is_too_near_to_measure(pipeline, rea
 
 def test_a_part_at_the_images_edge_is_refused_and_one_further_in_is_not():
     inside, outside = (
-        Table(((x - 0.006, -0.01, 0), (x + 0.006, 0.01, 0.025)), tilt=0).plan()[0] for x in (0.26, 0.293)
+        Table(((x - 0.006, -0.01, 0), (x + 0.006, 0.01, 0.025)), tilt=0).plan()[0] for x in (0.26, 0.298)
     )
     assert inside.has_pose and outside.reason is Reason.AT_IMAGE_EDGE
 

@@ -84,7 +84,7 @@ def _clear_of_unknown(grasp: Grasp, now: Situation) -> bool:
 def _well_in_view(grasp: Grasp, now: Situation) -> bool:
     """What the image's edge cuts off may be part of something large, such as the robot."""
     camera = now.space.cloud.intrinsics
-    u, v = camera.project(grasp.position[None])[0] / (camera.width, camera.height)
+    u, v = camera.project(grasp.grip[None])[0] / (camera.width, camera.height)
     return min(u, v, 1 - u, 1 - v) > _EDGE
 
 
