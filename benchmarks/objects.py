@@ -19,7 +19,9 @@ from hag_model.media.rgbd import read_rgbd
 
 def labelled_frames(tuning: bool) -> Iterator[tuple[Frame, np.ndarray]]:
     """Each with its objects' numbers, and 0 elsewhere."""
-    for path in sorted(data_folder().glob("stacks/*-instances.png" if tuning else "scenes/*/instances.png")):
+    for path in sorted(
+        data_folder().glob("stacks/*-instances.png" if tuning else "scenes/osd-*/instances.png")
+    ):
         colour, depth = (
             path.with_name(path.name.replace("instances.png", end)) for end in ("color.jpg", "depth.png")
         )
