@@ -114,3 +114,14 @@ def test_any_words_are_parsed_or_refused(words):
         assert parse(" ".join(words)).description
     except NotUnderstoodError as error:
         assert str(error).endswith(".")
+
+
+def test_a_second_name_on_a_scene_embeds_no_object_again(pipeline, table, monkeypatch):
+    meant(pipeline, table(0), "white mug")
+    monkeypatch.setattr("hag_model.perception.recognition.Recognizer.embed_image", None)
+    assert meant(pipeline, table(0), "drill")[0] == {"drill"}
+
+
+def test_a_rank_finds_the_second_mug_although_its_handle_is_hidden(pipeline, table):
+    scene = table("osd-learn33")
+    assert list(pipeline.explain(scene, "the right mug").matches) == [scene.labels[275, 450]]

@@ -59,7 +59,9 @@ class Pipeline:
     def answer(self, source: Frame | Scene, query: Query | str) -> Answer:
         """From one frame, or from a scene that was made of one. A plain string is an action."""
         scene = first_scene(self.view(source)) if isinstance(source, Frame) else source
-        scene, (query,) = self.infer(scene, [Query(query) if isinstance(query, str) else query])
+        query = Query(query) if isinstance(query, str) else query
+        self._recognise(scene, query)  # noted with the caller's own scene, where the next name finds it
+        scene, (query,) = self.infer(scene, [query])
         answer = self.respond(scene, query)
         assert answer
         return answer
@@ -89,9 +91,7 @@ class Pipeline:
             scene = observe(scene, self.grounder, wanted)
         queries = [pinned(scene, query) for query in queries]
         for query in queries:
-            with suppress(NotUnderstoodError):  # the answer will say so
-                if words := destination(query).object if self._places(query) else query.object:
-                    recognise_for(scene, parse(words), shared_recognizer(self.grounder.device_name))
+            self._recognise(scene, query)
             if not self._places(query) and (choice := choose(scene, query)):
                 scene = self._study(scene, query, list(choice.matches), is_new)
         return scene, queries
@@ -140,6 +140,11 @@ class Pipeline:
             grasps=planner.checked,
             paint=paint_all,
         )
+
+    def _recognise(self, scene: Scene, query: Query) -> None:
+        with suppress(NotUnderstoodError):  # the answer will say so
+            if words := destination(query).object if self._places(query) else query.object:
+                recognise_for(scene, parse(words), shared_recognizer(self.grounder.device_name))
 
     def _places(self, query: Query) -> bool:
         return query.action == PLACE and PLACE not in self.grounder.actions

@@ -77,6 +77,9 @@ class _Selector:
             ):
                 best = max(logit(_match(one, phrase.kind)) for one in fitting)
                 fitting = [one for one in fitting if logit(_match(one, phrase.kind)) >= best - _AS_GOOD]
+            if len(fitting) == 1 and phrase.ranks:  # "the right mug" says that there are two
+                doubtful = sorted(tracks, key=lambda one: -_match(one, phrase.kind))[1:2]
+                fitting += [one for one in doubtful if _match(one, phrase.kind) >= 2 * _MAY_BE]
             fitting.sort(key=lambda one: -_match(one, phrase.kind))
             there = _listed(_known(one).name for one in self._scene.visible if not one.sighting.fixed)
             tracks = self._keep(
