@@ -15,6 +15,7 @@ from examples.arm import READY, Arm, Box, Planner, shifted
 from hag_ros.action import FindGrasps
 from hag_ros.messages.candidates import to_transform, xyz
 from hag_ros.msg import GraspCandidate, GraspCandidateArray, ObjectArray
+from hag_ros.srv import Ground
 
 OVER_THE_BIN = READY + np.array([1.45, 0.35, 0, 0, 0, 0.2, 0])
 UP, HALF_TURN = np.array([0, 0, 0.18]), np.diag([-1, -1, 1, 1])  # a gripper holds the same either way round
@@ -33,6 +34,12 @@ class Picker:
         self.boxes = {number: box for number, box in self.boxes.items() if number in scene.hidden} | {
             one.id: (pose_of(one), np.array(xyz(one.size))) for one in scene.objects if one.has_box
         }
+
+    def warm_up(self, name: str) -> None:
+        """A first name loads a network, which may outlast a goal. A call waits for it."""
+        client = self.node.create_client(Ground, "/hag/ground")
+        client.wait_for_service()
+        self.arm.wait(client.call_async(Ground.Request(action="pick_up", object=name)).done)
 
     def find(self, **goal: object) -> GraspCandidateArray:
         sent = self.finder.send_goal_async(FindGrasps.Goal(**goal))
@@ -119,10 +126,9 @@ def pose_of(message: GraspCandidate) -> np.ndarray:
 def main(name: str) -> None:
     rclpy.init()
     picker, misses = Picker(), 0
+    picker.warm_up(name)
     while misses < TRIES:
         found = picker.find(action="pick_up", object=name)
-        while found.status == found.NO_FRAME:  # the networks are still loading
-            found = picker.find(action="pick_up", object=name)
         if not found.candidates:
             print(found.message, flush=True)
             sys.exit(bool(name))

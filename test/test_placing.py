@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
+from benchmarks.grasps import cabinets
 from hag_model import Frame, GraspSettings, Pipeline, Query, Status
 from hag_model.grasping import Reason, lift_depth
 from tools.objects.packages import cuboid
 from tools.simulation.camera import random_view
+from tools.simulation.gripper import Gripper
 from tools.simulation.materials import printed
 from tools.simulation.objects import mug, vertices_of
 from tools.simulation.scene import World
@@ -94,3 +96,10 @@ def test_without_depth_parts_are_absent_and_place_says_why(pipeline, scene):
     assert pipeline.answer(Frame(scene.rgb), "contain").candidates[0].center is None
     answer = pipeline.answer(Frame(scene.rgb), "place")
     assert answer.status is Status.NOTHING_FOUND and "needs depth" in answer.message
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2])
+def test_a_pull_is_drawn_out_of_its_cabinet_with_no_camera_pose(pipeline, seed):
+    seen = cabinets(seed, Gripper(), {}).seen
+    best = pipeline.answer(Frame(seen.rgb, seen.depth, seen.intrinsics), "open").candidates[0]
+    assert best.transformed(seen.pose).direction[0] > 0.95

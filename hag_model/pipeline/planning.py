@@ -70,7 +70,8 @@ class Planner:
             grasp.moved(moved) for one in earlier if isinstance(one.grasps, list) for grasp in one.grasps
         ]
         support = scene.plane_under(track)
-        up = scene.up if scene.frame.camera_pose is not None or support else None
+        # A pull's support may be a door's face, so only gravity can then say which way is up.
+        up = scene.up if scene.frame.camera_pose is not None or (support and action.motion == LIFT) else None
         for region in grounded.regions:
             whole = np.zeros(grounded.heat.shape, np.float32)
             whole[region.window] = region.mask
