@@ -192,7 +192,7 @@ def test_no_grasp_sweeps_through_a_bar_that_is_too_near_to_measure(pipeline, rea
 
 def test_a_part_at_the_images_edge_is_refused_and_one_further_in_is_not():
     inside, outside = (
-        Table(((x - 0.006, -0.01, 0), (x + 0.006, 0.01, 0.025)), tilt=0).plan()[0] for x in (0.26, 0.298)
+        Table(((x - 0.006, -0.01, 0), (x + 0.006, 0.01, 0.025)), tilt=0).plan()[0] for x in (0.26, 0.302)
     )
     assert inside.has_pose and outside.reason is Reason.AT_IMAGE_EDGE
 

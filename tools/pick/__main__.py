@@ -23,7 +23,7 @@ def main(
         str, typer.Option("--object", help="In plain words. With none, it clears the table.")
     ] = "",
     camera: Annotated[Mount, typer.Option(help="Where the camera is.")] = Mount.WRIST,
-    seed: Annotated[int, typer.Option(min=0, help="Lays out another table.")] = 0,
+    seed: Annotated[int, typer.Option(min=0, help="Lays out another table.")] = 3,
     robot_mask: Annotated[bool, typer.Option(help="Tell the node which pixels are the robot's.")] = True,
     animation: Annotated[bool, typer.Option(help="Save one in OUT.")] = True,
     out: Path = Path("out"),
