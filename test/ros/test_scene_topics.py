@@ -12,6 +12,7 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header, String
 
 from hag_model.geometry.transform import Transform
+from hag_ros.camera.transforms import HAS_TF
 from hag_ros.messages.candidates import to_pose, xyz
 from hag_ros.msg import GraspCandidateArray as Result
 from hag_ros.msg import ObjectArray
@@ -51,6 +52,8 @@ def test_each_pose_is_in_the_frame_that_its_result_names(launch, scene):
     request = probe.request("pick_up", at=[331.0, 151.0])
     lacking = probe.result(request, lambda result: result.candidates)
     assert not has_pose(lacking) and "'base'" in lacking.message
+    assert HAS_TF or "tf2-ros-py" in lacking.message
+    assert "Traceback" not in probe.log()
     probe.stream("camera_pose", PoseStamped(header=Header(frame_id="base"), pose=to_pose(CAMERA)))
     for frame in ("base", "", "base", ""):
         assert probe.set("target_frame", frame).successful

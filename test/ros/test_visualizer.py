@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -65,7 +66,8 @@ def test_every_topic_in_the_rviz_config_is_published_with_its_type_and_qos(launc
         "camera_color_optical_frame"
     }
     assert clear.action == Marker.DELETEALL and all(
-        line.lifetime.sec and (line.points or line.text) for line in lines
+        line.lifetime.sec and (line.text if line.type == Marker.TEXT_VIEW_FACING else line.points)
+        for line in lines
     )
     assert sum(line.ns == "grippers" for line in lines) == len(rviz["grasp_poses"].poses)
     points = np.frombuffer(rviz["cloud"].data, np.float32).reshape(-1, 4)
@@ -151,5 +153,5 @@ def test_the_demo_prints_candidates_and_saves_the_overlay(ros, scene, tmp_path):
     command = [sys.executable, "-m", "hag_ros.demo", "--image", photo]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, done.stderr
-    assert "1. object" in done.stdout and "Traceback" not in done.stderr
+    assert re.search(r" 1\. object \d+, score", done.stdout) and "Traceback" not in done.stderr
     assert read_image(tmp_path / "out" / "demo-1.png").shape == scene.rgb.shape

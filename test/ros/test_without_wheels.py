@@ -60,7 +60,7 @@ def test_a_frankas_flange_puts_its_fingertips_on_the_grasp(angles, width):
         assert link.pose[:3, 3] + hand @ (0, 0, 0.1034 + 0.009) == pytest.approx(grasp.position, abs=1e-3)
         assert abs(hand[:, 1] @ turn.apply([0, 1, 0])) == pytest.approx(1)
         assert link.approach == pytest.approx(hand[:, 2])
-        assert (2 * link.opened, link.closed, *link.retreat) == pytest.approx((width, 0, 0, 0, 1), abs=1e-6)
+        assert (2 * link.opened, link.closed, *link.retreat) == pytest.approx((width, 0, 0, 0, 1))
 
 
 @pytest.mark.parametrize(
