@@ -11,7 +11,7 @@ from shapes import BAR, CAMERA, Table, gap_to
 
 from hag_model import Frame, GraspSettings, HagError, Pipeline, Query, Stream, find_candidates
 from hag_model.core.actions import LIFT, PULL
-from hag_model.grasping import Reason
+from hag_model.grasping import Reason, lift_depth
 
 PLACES = {"mug": (325, 260, 475, 405), "knife": (175, 125, 380, 195), "hammer": (120, 185, 370, 460)}
 
@@ -188,6 +188,17 @@ def test_no_grasp_sweeps_through_a_bar_that_is_too_near_to_measure(pipeline, rea
     bar = frame.intrinsics.rays(pixels) * 0.39
     grasps = poses(pipeline.answer(replace(frame, rgb=rgb, depth=depth), "pick_up"))
     assert any(gap_to(bar, one) == 0 for one in clear) and all(gap_to(bar, one) > 0 for one in grasps)
+
+
+@pytest.mark.parametrize("turned", [False, True])
+def test_no_grasp_sweeps_through_a_dark_bar_though_the_camera_measures_nearer_things(turned):
+    table, bar = Table(BAR, tilt=0), np.s_[:, 305:335] if turned else np.s_[225:255, :]
+    table.depth[:20, :20] = 0.2
+    table.heat[bar], clear = 0, table.plan()
+    table.depth[bar] = np.nan
+    points = lift_depth(np.full_like(table.depth, 0.48), CAMERA)[bar].reshape(-1, 3)
+    assert any(gap_to(points, one) == 0 for one in clear if one.has_pose)
+    assert all(gap_to(points, one) > 0 for one in table.plan() if one.has_pose)
 
 
 def test_a_part_at_the_images_edge_is_refused_and_one_further_in_is_not():

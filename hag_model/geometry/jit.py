@@ -15,15 +15,26 @@ import numba
 
 from hag_model.core.cache import cache_dir, source_digest
 
+_FAST_MATH = {"arcp", "contract", "nsz", "reassoc"}  # but NaN and infinity keep their meaning
+
 
 def jit[Function: Callable[..., Any]](function: Function) -> Function:
     config: Any = numba.config
     folder = _cache_folder()
     theirs, config.CACHE_DIR = config.CACHE_DIR, folder
     try:
-        return cast(Function, numba.njit(cache=bool(folder), nogil=True, error_model="numpy")(function))
+        return cast(
+            Function,
+            numba.njit(cache=bool(folder), nogil=True, error_model="numpy", fastmath=_FAST_MATH)(function),
+        )
     finally:
         config.CACHE_DIR = theirs
+
+
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
+    """For what a loop calls on every point. It allocates nothing, so it need not count references."""
+    options: dict[str, Any] = {"forceinline": True, "_nrt": False}
+    return cast(Function, numba.njit(error_model="numpy", fastmath=_FAST_MATH, **options)(function))
 
 
 @cache

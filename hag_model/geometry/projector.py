@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hag_model.geometry.cloud import pixel_rays
-from hag_model.geometry.jit import jit
+from hag_model.geometry.jit import inlined, jit
 from hag_model.media.intrinsics import Intrinsics
 
 _CELLS = 512  # along each side of the table
@@ -31,7 +31,7 @@ def projector_of(camera: Intrinsics) -> Projector:
     return Projector(pinhole, (x, y, across, down), offsets.reshape(_CELLS, _CELLS, 2).astype(np.float32))
 
 
-@jit
+@inlined
 def project(projector: Projector, x: float, y: float, z: float) -> tuple[float, float]:
     """Far outside any image, for a point that is not ahead."""
     if not z > 0.01:
@@ -47,7 +47,7 @@ def project(projector: Projector, x: float, y: float, z: float) -> tuple[float, 
     return fx * x + cx + projector.offsets[row, column, 0], fy * y + cy + projector.offsets[row, column, 1]
 
 
-@jit
+@inlined
 def moved(pose: np.ndarray, x: float, y: float, z: float) -> tuple[float, float, float]:
     return (
         pose[0, 0] * x + pose[0, 1] * y + pose[0, 2] * z + pose[0, 3],
@@ -56,7 +56,7 @@ def moved(pose: np.ndarray, x: float, y: float, z: float) -> tuple[float, float,
     )
 
 
-@jit
+@inlined
 def pixel_at(image: np.ndarray, u: float, v: float) -> tuple[int, int]:
     """The nearest row and column, or -1 and -1 outside the image."""
     if -0.5 < u < image.shape[1] - 0.5 and -0.5 < v < image.shape[0] - 0.5:

@@ -12,13 +12,14 @@ from hag_model.core.errors import HagError
 Vector = tuple[float, float, float]
 Quaternion = tuple[float, float, float, float]  # x, y, z, w
 OPTICAL = "optical"  # the camera's frame: x right, y down, z ahead
+_IDENTITY = np.eye(4)
 
 
 @dataclass(frozen=True, eq=False)
 class Transform:
     """Places the frame `child` in the frame `parent`. An empty name matches any."""
 
-    matrix: np.ndarray = field(default_factory=lambda: np.eye(4))
+    matrix: np.ndarray = field(default_factory=lambda: _IDENTITY.copy())
     parent: str = ""
     child: str = ""
 
@@ -53,7 +54,7 @@ class Transform:
 
     @property
     def orientation(self) -> Quaternion:
-        x, y, z, w = Rotation.from_matrix(self.rotation).as_quat(canonical=True).tolist()
+        x, y, z, w = Rotation.from_matrix(self.rotation, assume_valid=True).as_quat(canonical=True).tolist()
         return x, y, z, w
 
     @property
@@ -77,7 +78,7 @@ class Transform:
 
 def rigid(rotation: ArrayLike, position: ArrayLike) -> np.ndarray:
     """[4, 4]."""
-    matrix = np.eye(4)
+    matrix = _IDENTITY.copy()
     matrix[:3, :3], matrix[:3, 3] = rotation, position
     return matrix
 

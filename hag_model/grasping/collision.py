@@ -1,11 +1,12 @@
 """Checking a placed gripper against the depth image as it was measured."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
 from hag_model.geometry.cloud import Cloud
-from hag_model.geometry.jit import jit
+from hag_model.geometry.jit import inlined, jit
 from hag_model.grasping.grasp import Grasp
 from hag_model.grasping.gripper import gripper_boxes
 from hag_model.grasping.local_cloud import MIN_BITE
@@ -14,6 +15,7 @@ from hag_model.grasping.settings import GraspSettings, plain
 _SKIN = 0.0003  # metres: keeps rounding from putting a point on a finger's face
 _MAX_RETREAT = 0.004  # metres
 _NEAREST = 0.01  # metres from the camera
+_LEAST_STEP = 0.002  # metres along a ray
 _MAX_BLIND = 0.7  # of a fingertip
 
 
@@ -69,11 +71,28 @@ def measured(grasp: Grasp, cloud: Cloud, settings: GraspSettings) -> Grasp:
     return replace(grasp, overshoot=overshoot, held=held)
 
 
-def sweeps_near(points: np.ndarray, grasp: Grasp, distance: float, settings: GraspSettings) -> bool:
-    """Whether any of `points` [3, N] is within `distance` of all that the gripper sweeps, or holds."""
-    return bool(points.size) and _near(
-        points, grasp.position, grasp.axes, grasp.width, distance, plain(settings)
+def sweeps_near(volume: np.ndarray, grasp: Grasp, distance: float, settings: GraspSettings) -> bool:
+    """Whether any of a `Space`'s volume is within `distance` of all that the gripper sweeps, or holds."""
+    return bool(volume.size) and _near(
+        volume, grasp.position, grasp.axes, grasp.width, distance, plain(settings)
     )
+
+
+@jit
+def comes_near(volume: np.ndarray, points: np.ndarray, distance: float) -> bool:
+    """Whether any of a `Space`'s volume is within `distance` of any of `points` [N, 3]."""
+    centre, radius = (points[:, 0].mean(), points[:, 1].mean(), points[:, 2].mean()), 0.0
+    for point in points:
+        radius = max(
+            radius, (point[0] - centre[0]) ** 2 + (point[1] - centre[1]) ** 2 + (point[2] - centre[2]) ** 2
+        )
+    for index in range(len(volume)):
+        near, far = _in_ball(volume, index, centre, math.sqrt(radius) + distance)
+        for point in points[: len(points) * (near <= far)]:
+            near, far = _in_ball(volume, index, (point[0], point[1], point[2]), distance)
+            if near <= far:
+                return True
+    return False
 
 
 @jit
@@ -121,30 +140,50 @@ def _sweep(
 
 @jit
 def _near(
-    points: np.ndarray,
+    volume: np.ndarray,
     position: np.ndarray,
     axes: np.ndarray,
     width: float,
     distance: float,
     settings: GraspSettings,
 ) -> bool:
-    for index in range(points.shape[1]):
-        x, y, z = _local(axes, position, points[0, index], points[1, index], points[2, index])
-        for breadth, span, front in (
-            (settings.finger_width, width + 2 * settings.finger_thickness, 0.0),
-            (settings.palm_width, settings.palm_span, -settings.finger_length),
-        ):
-            outside = (
-                max(x - breadth / 2, 0) ** 2
-                + max(y - span / 2, 0) ** 2
-                + max(z - front, -settings.sweep - z, 0) ** 2
-            )
-            if outside < distance**2:
+    boxes = (
+        (settings.finger_width / 2, width / 2 + settings.finger_thickness, 0.0),
+        (settings.palm_width / 2, settings.palm_span / 2, -settings.finger_length),
+    )
+    middle = position - axes[2] * settings.sweep / 2
+    radius = math.hypot(settings.sweep / 2, max([math.hypot(box[0], box[1]) for box in boxes])) + distance
+    for index in range(len(volume)):
+        depth, far = _in_ball(volume, index, (middle[0], middle[1], middle[2]), radius)
+        while depth <= far:
+            x, y, z = _local(axes, position, volume[index, 0] * depth, volume[index, 1] * depth, depth)
+            gap = np.inf
+            for breadth, span, front in boxes:
+                behind = max(z - front, -settings.sweep - z, 0)
+                gap = min(gap, math.sqrt(max(x - breadth, 0) ** 2 + max(y - span, 0) ** 2 + behind**2))
+            if gap < distance:
                 return True
+            depth += max(
+                0.7 * (gap - distance), _LEAST_STEP
+            )  # as far as cannot touch, on a ray at 45 degrees
     return False
 
 
-@jit
+@inlined
+def _in_ball(
+    volume: np.ndarray, index: int, centre: tuple[float, float, float], radius: float
+) -> tuple[float, float]:
+    """The span of z over which one ray of a volume is in a ball. If it misses, the first is the greater."""
+    x, y = volume[index, 0], volume[index, 1]
+    squared, along = x * x + y * y + 1, x * centre[0] + y * centre[1] + centre[2]
+    inside = along**2 - squared * (centre[0] ** 2 + centre[1] ** 2 + centre[2] ** 2 - radius**2)
+    if inside < 0:
+        return 1.0, 0.0
+    half = math.sqrt(inside)
+    return max((along - half) / squared, volume[index, 2]), min((along + half) / squared, volume[index, 3])
+
+
+@inlined
 def _local(axes: np.ndarray, origin: np.ndarray, x: float, y: float, z: float) -> tuple[float, float, float]:
     """A point's distances from a grasp's two planes of symmetry, and its z there."""
     x, y, z = x - origin[0], y - origin[1], z - origin[2]

@@ -10,16 +10,17 @@ import numpy as np
 from hag_model.geometry.space import Space
 from hag_model.geometry.transform import Transform
 from hag_model.grasping.candidate import Reason
-from hag_model.grasping.collision import measured, sweeps_near
+from hag_model.grasping.collision import comes_near, measured, sweeps_near
 from hag_model.grasping.grasp import Grasp
 from hag_model.grasping.settings import GraspSettings
+from hag_model.media.masks import area
 
 _EDGE = 0.04  # of the image's size
 _LONG_CUT = 0.12  # metres
 _MIN_HELD = 6  # points
-_MARGIN = 0.015  # metres added to a person's clearance, for the spacing of their points and the mask's edge
+_MARGIN = 0.015  # metres added to a person's clearance, for the spacing of their rays and the mask's edge
 _IN_HAND = 0.3  # of that clearance; a person this near to any of an object may be holding it
-_POINT_SPACING = 0.006  # metres around each of the points that stand for unknown space
+_RAY_SPACING = 0.006  # metres around each of the rays that stand for unknown space
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,26 +59,25 @@ def _mostly_in_view(now: Situation) -> bool:
     if now.space.labels is None or not now.object_id or not len(now.points):
         return True
     labels, cloud = now.space.labels, now.space.cloud
-    pitch = float(now.points[:, 2].mean()) * cloud.stride / cloud.intrinsics.fx
     for rows in (labels, labels.T):
-        cut = np.count_nonzero(rows[[1, -2]] == now.object_id, axis=1).max()
-        if cut * pitch > _LONG_CUT and cut > 0.7 * (rows == now.object_id).any(axis=0).sum():
-            return False
+        if cut := max(area(rows[edge] == now.object_id) for edge in (1, -2)):
+            pitch = float(now.points[:, 2].mean()) * cloud.stride / cloud.intrinsics.fx
+            if cut * pitch > _LONG_CUT and cut > 0.7 * area((rows == now.object_id).any(axis=0)):
+                return False
     return True
 
 
 def _not_in_hand(people: np.ndarray, now: Situation) -> bool:
     if not people.size or not len(now.points):
         return True
-    own = now.points[:: 1 + len(now.points) // 60].astype(np.float32)
-    squared = np.square(people).sum(axis=0) - 2 * own @ people + np.square(own).sum(axis=1)[:, None]
-    return math.sqrt(max(squared.min(), 0)) >= _IN_HAND * now.settings.person_clearance
+    own = np.ascontiguousarray(now.points[:: 1 + len(now.points) // 60], float)
+    return not comes_near(people, own, _IN_HAND * now.settings.person_clearance)
 
 
 def _clear_of_unknown(grasp: Grasp, now: Situation) -> bool:
-    glass = (points for number, points in now.space.glass.items() if number != now.object_id)
+    glass = (volume for number, volume in now.space.glass.items() if number != now.object_id)
     return not any(
-        sweeps_near(points, grasp, _POINT_SPACING, now.settings) for points in (now.space.blind, *glass)
+        sweeps_near(volume, grasp, _RAY_SPACING, now.settings) for volume in (now.space.blind, *glass)
     )
 
 

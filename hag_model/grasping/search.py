@@ -8,7 +8,6 @@ import numpy as np
 from hag_model.core.actions import LIFT, Motion
 from hag_model.core.errors import HagError
 from hag_model.geometry.cloud import Cloud, steps_for
-from hag_model.geometry.space import Space
 from hag_model.geometry.transform import Transform
 from hag_model.grasping.candidate import Candidate, Reason, why_no_cloud
 from hag_model.grasping.grasp import Grasp
@@ -51,17 +50,18 @@ def find_candidates(
             replace(_as_candidate(one, step), reason=reason) for one in regions[: settings.max_candidates]
         ]
     assert depth is not None and intrinsics is not None
+    # Only poses need Numba, which is slow to import.
+    from hag_model.geometry.space import Space
+    from hag_model.grasping.constraints import Situation, allowed, why_not_the_object
+    from hag_model.grasping.local_cloud import Target, lift
+    from hag_model.grasping.planner import search
+
     cloud, camera = Cloud(depth, intrinsics, settings.depth_scale), Transform.of_camera(camera_pose)
     space = Space(cloud, settings.reach, settings.blind_range, *_people_of(heatmap, people))
     carried = [_as_grasp(one, camera) for one in previous if one.has_pose]
     gravity = None if camera_pose is None else camera.rotation[2]
 
     def candidates_on(region: Region) -> Iterator[tuple[float, Candidate]]:
-        # Only poses need Numba, which is slow to import.
-        from hag_model.grasping.constraints import Situation, allowed, why_not_the_object
-        from hag_model.grasping.local_cloud import Target, lift
-        from hag_model.grasping.planner import search
-
         mask, bare = np.zeros(heat.shape, bool), _as_candidate(region, step)
         mask[region.window] = region.mask
         grid = np.s_[:: cloud.stride, :: cloud.stride]

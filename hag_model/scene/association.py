@@ -7,6 +7,7 @@ import numpy as np
 
 from hag_model.geometry.transform import unit
 from hag_model.media.masks import area, grown
+from hag_model.scene.labelling import claim
 from hag_model.scene.records import Presence, Scene, Track
 from hag_model.scene.sighting import Appearance, Sighting, measured_pixels
 from hag_model.scene.template import Agreement, Aligner
@@ -14,7 +15,8 @@ from hag_model.scene.template import Agreement, Aligner
 _ALIKE, _TWINS = 0.6, 0.8  # likenesses: enough at the same place, and enough anywhere
 _SAME_PLACE = 0.5  # of an object's size
 _PATIENCE = 2  # observations for which a track that still fits outlives the networks' disagreement
-_GONE = 0.5  # of a template that is missing
+_GONE, _FITS = 0.5, 0.15  # of a template that is missing
+_PARTLY_HIDDEN = 0.2  # of a template
 _MAX_HIDDEN = 64
 _SAME_SIDE, _SAME_RANGE = 0.975, 1.3  # a cosine and a ratio, between two views of an object
 
@@ -30,9 +32,9 @@ def associate(scene: Scene, detections: Sequence[Detection], is_current: Callabl
     """The scene with its tracks corrected. A sighting that is not `is_current` lacks something, and is made again."""
     aligner = Aligner(scene.view, np.zeros(scene.view.shape, np.int32))
     agreements = {one.id: aligner.agreement(one.sighting.template, one.pose.matrix) for one in scene.tracks}
-    masks = {one.id: scene.grid_labels == one.id for one in scene.visible}
-    upheld = {one.id: one for one in _upheld(scene, detections, masks, agreements)}
-    taken = np.isin(scene.grid_labels, list(upheld))
+    masks = _masks(scene, agreements)
+    upheld = {one.id: one for one in _upheld(scene, detections, masks, agreements, is_current)}
+    taken = np.any([np.zeros(scene.view.shape, bool), *(masks[number] for number in upheld)], axis=0)
     detections = [one for one in detections if area(one.mask & taken) < 0.4 * area(one.mask)]
     matches = _matches(scene, [one for one in scene.tracks if one.id not in upheld], detections, masks)
 
@@ -43,7 +45,7 @@ def associate(scene: Scene, detections: Sequence[Detection], is_current: Callabl
         if (
             old
             and is_current(old)
-            and old.id in masks
+            and old in scene.visible
             and _unchanged(old, detection, masks[old.id], agreements[old.id])
         ):
             tracks.append(replace(old, doubts=0))
@@ -52,7 +54,7 @@ def associate(scene: Scene, detections: Sequence[Detection], is_current: Callabl
                 scene.view, detection.mask, detection.appearance, scene.up, detection.fixed
             )
             tracks.append(Track(old.id if old else next_id, sighting, scene.frame.time))
-            if old and old.id in masks:
+            if old and old in scene.visible:
                 sighting = replace(sighting, earlier=(old.sighting.notes, old.pose))
                 tracks[-1] = replace(tracks[-1], sighting=sighting, velocity=old.velocity)
             next_id += old is None
@@ -61,7 +63,8 @@ def associate(scene: Scene, detections: Sequence[Detection], is_current: Callabl
     known, hidden = {one.id for one in tracks}, []
     for track in (one for one in scene.tracks if one.id not in known):
         agreement = agreements[track.id]
-        if agreement.missing < _GONE and agreement.hidden > agreement.seen:
+        covered = agreement.hidden > agreement.seen or _on_a_body(scene, masks.get(track.id))
+        if agreement.missing < _GONE and covered:
             hidden.append(replace(track, presence=Presence.HIDDEN))
         else:
             gone[track.id] = track.box and tuple(track.box.size.tolist())
@@ -73,31 +76,58 @@ def associate(scene: Scene, detections: Sequence[Detection], is_current: Callabl
     )
 
 
+def _masks(scene: Scene, agreements: dict[int, Agreement]) -> dict[int, np.ndarray]:
+    """Each track's pixels, with the little that still shows of one that counts as hidden."""
+    masks = {one.id: scene.grid_labels == one.id for one in scene.visible}
+    for track in scene.tracks:
+        if track.id not in masks and agreements[track.id].seen > agreements[track.id].missing:
+            claim(labels := scene.grid_labels.copy(), scene.view, track)
+            masks[track.id] = labels == track.id
+    return masks
+
+
+def _on_a_body(scene: Scene, mask: np.ndarray | None) -> bool:
+    """What is taken for a person or a robot may be an object beside one, so it is hidden and not gone."""
+    return mask is not None and area(mask & (scene.keep_out.people | scene.keep_out.robots)) >= 0.5 * area(
+        mask
+    )
+
+
 def _upheld(
     scene: Scene,
     detections: Sequence[Detection],
     masks: dict[int, np.ndarray],
     agreements: dict[int, Agreement],
+    is_current: Callable[[Track], bool],
 ) -> list[Track]:
-    """Tracks that still fit the view, though the networks now miss them, split them or join them to another."""
-    fitting = [one for one in scene.visible if agreements[one.id].missing < 0.15 and masks[one.id].any()]
+    """Tracks that still fit the view, though the networks see less of them, miss them, split them or join them."""
+    fitting = [
+        one
+        for one in scene.tracks
+        if one.id in masks and agreements[one.id].missing < _FITS and not _on_a_body(scene, masks[one.id])
+    ]
     joined = set()
     for detection in detections:
         within = [
             one.id for one in fitting if area(masks[one.id] & detection.mask) > 0.6 * area(masks[one.id])
         ]
-        if len(within) > 1 and area(np.isin(scene.grid_labels, within) & detection.mask) > 0.75 * area(
+        if len(within) > 1 and sum(area(masks[one] & detection.mask) for one in within) > 0.75 * area(
             detection.mask
         ):
             joined.update(within)
     upheld = []
     for track in fitting:
         mask = masks[track.id]
-        outlined = max((area(mask & one.mask) for one in detections), default=0) > 0.6 * area(mask)
-        if area(mask & (scene.keep_out.people | scene.keep_out.robots)) > 0.5 * area(mask):
-            continue
-        if track.id in joined or (not outlined and track.doubts < _PATIENCE):
-            upheld.append(replace(track, doubts=track.doubts + (track.id not in joined)))
+        best = max((one.mask for one in detections), key=lambda other: area(mask & other), default=~mask)
+        outlined = area(mask & best) > 0.6 * area(mask)
+        shows_more = outlined and area(best) > min(
+            area(track.sighting.mask), 1.5 * area(grown(mask, 2) & best)
+        )
+        partly_hidden = agreements[track.id].hidden > _PARTLY_HIDDEN and is_current(track)
+        if track.id in joined or (partly_hidden and not shows_more):
+            upheld.append(track)
+        elif not outlined and track.doubts < _PATIENCE and track in scene.visible:
+            upheld.append(replace(track, doubts=track.doubts + 1))
     return upheld
 
 
@@ -107,15 +137,18 @@ def _matches(
     """The surest pairs first."""
     pairs = []
     for detection in detections:
-        for track in tracks:
-            likeness = track.sighting.appearance.likeness(detection.appearance)
-            if track.sighting.fixed != detection.fixed:
+        # An outline may spill from a thing over what lies well behind it.
+        own = measured_pixels(scene.view, detection.mask)
+        own = own if area(own) > 0.5 * area(detection.mask) else detection.mask
+        for track in (one for one in tracks if one.sighting.fixed == detection.fixed):
+            likeness, mask = track.sighting.appearance.likeness(detection.appearance), masks.get(track.id)
+            if mask is not None:  # its colours and shape have been checked there
+                least = min(area(mask), area(own)) if track in scene.visible else area(own)
+                if (shared := area(mask & own)) > 0.5 * least:
+                    pairs.append((2 + shared / area(mask | own), detection, track))
+            if track in scene.visible:
                 continue
-            if track.id in masks:  # followed all the way, with its colours and shape checked
-                shared = area(masks[track.id] & detection.mask)
-                if shared > 0.5 * min(area(masks[track.id]), area(detection.mask)):
-                    pairs.append((2 + shared / area(masks[track.id] | detection.mask), detection, track))
-            elif likeness > _ALIKE and _at_its_place(scene, track, detection):
+            if likeness > _ALIKE and _at_its_place(scene, track, detection):
                 pairs.append((1 + likeness, detection, track))
             elif likeness > _TWINS and _may_have_moved(scene, track, detection, detections):
                 pairs.append((likeness, detection, track))

@@ -48,27 +48,26 @@ class Keyframe:
         marks = _compare(
             view.rays, view.depth, view.colour, gain, back, key.projector, key.depth, *self._ranges
         )
-        people, robots, came = ((marks & bit) > 0 for bit in (_PERSON, _ROBOT, _CAME))
-        if view.cloud and (doubted := people | came | robots).any():
-            points = (view.rays[:, doubted] * view.depth[doubted]).T
-            bare = np.zeros(view.shape, bool)
-            for plane in planes:
-                bare[doubted] |= np.abs(plane.heights(points.T)) < min(
-                    plane.roughness + _ON_SURFACE, 2 * _ON_SURFACE
-                )
-            people, robots, came = (
-                people & ~(bare & (view.depth > key.depth + _ON_SURFACE)),
-                robots & ~bare,
-                came & ~bare,
+        if view.cloud:
+            limits = [
+                (*one.normal, one.offset, min(one.roughness + _ON_SURFACE, 2 * _ON_SURFACE)) for one in planes
+            ]
+            into_boxes = np.array([box.pose.inverse.matrix for box in moving]).reshape(-1, 4, 4)
+            reaches = np.array([box.size / 2 + _AROUND_BOX for box in moving]).reshape(-1, 3)
+            _excuse(
+                marks,
+                view.rays,
+                view.depth,
+                key.depth,
+                labels,
+                np.reshape(limits, (-1, 5)),
+                into_boxes,
+                reaches,
             )
+        people, robots, came = ((marks & bit) > 0 for bit in (_PERSON, _ROBOT, _CAME))
         if view.frame.robot_mask is not None:
             robots = robots | marked_robot(view)
-        came = _without_specks(came & ~robots & (labels == 0))
-        if moving and came.any():
-            points = (view.rays[:, came] * view.depth[came]).T
-            came[came] = ~np.any([box.contains(points, _AROUND_BOX) for box in moving], axis=0)
-            came = _without_specks(came)
-        return KeepOut(people, robots, unseen=came)
+        return KeepOut(people, robots, unseen=_without_specks(came & ~robots & (labels == 0)))
 
     @cached_property
     def _ranges(self) -> tuple[np.ndarray, ...]:
@@ -90,12 +89,39 @@ def marked_robot(view: View) -> np.ndarray:
 def _without_specks(mask: np.ndarray) -> np.ndarray:
     """Glints and edges leave small pieces. One at the image's edge may be a fingertip."""
     opened = cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, _SPECK)
-    if not opened.any():
-        return opened.view(bool)
-    _, found, stats, _ = cv2.connectedComponentsWithStats(opened)
-    labels, kept = np.asarray(found, np.int32), stats[:, cv2.CC_STAT_AREA] >= _MIN_AREA
-    kept[labels[[0, -1]]] = kept[labels[:, [0, -1]]] = True
-    return kept.take(labels) & opened.view(bool)
+    kept, (height, width) = np.zeros_like(opened), mask.shape
+    for outline in cv2.findContours(opened, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        left, top, across, down = cv2.boundingRect(outline)
+        at_edge = min(left, top, width - left - across, height - top - down) == 0
+        if at_edge or cv2.contourArea(outline) + across + down >= _MIN_AREA:
+            cv2.drawContours(kept, [outline], 0, (1,), cv2.FILLED)
+    return (kept & opened).view(bool)
+
+
+@jit
+def _excuse(
+    marks: np.ndarray,
+    rays: np.ndarray,
+    depth: np.ndarray,
+    key_depth: np.ndarray,
+    labels: np.ndarray,
+    planes: np.ndarray,
+    into_boxes: np.ndarray,
+    reaches: np.ndarray,
+) -> None:
+    """Unmarks what lies on a plane [n, 5] (normal, offset and tolerance), or in a box of those half sizes."""
+    for row, column in np.ndindex(*marks.shape):
+        if not marks[row, column]:
+            continue
+        z = depth[row, column]
+        x, y = rays[0, row, column] * z, rays[1, row, column] * z
+        for at in range(len(planes)):
+            if abs(planes[at, 0] * x + planes[at, 1] * y + planes[at, 2] * z + planes[at, 3]) < planes[at, 4]:
+                marks[row, column] &= 0 if z > key_depth[row, column] + _ON_SURFACE else _PERSON
+        for at in range(len(reaches) if marks[row, column] & _CAME and not labels[row, column] else 0):
+            a, b, c = moved(into_boxes[at], x, y, z)
+            if abs(a) < reaches[at, 0] and abs(b) < reaches[at, 1] and abs(c) < reaches[at, 2]:
+                marks[row, column] &= _PERSON | _ROBOT
 
 
 @jit

@@ -55,10 +55,9 @@ def _claim(
             r, c = pixel_at(mask, *project(projector, x, y, z))
             if r < 0 or not mask[r, c]:
                 continue
-            near = its_depth[max(r - 1, 0) : r + 2, max(c - 1, 0) : c + 2]
-            if (
-                measured == 0
-                or abs(z - its_depth[r, c]) < depth_tolerance(z)
-                or np.abs(near - z).min() < depth_tolerance(z)
-            ):
+            gap = abs(z - its_depth[r, c]) if measured > 0 else 0.0
+            if gap >= depth_tolerance(z):
+                for near in its_depth[max(r - 1, 0) : r + 2, max(c - 1, 0) : c + 2].flat:
+                    gap = min(gap, abs(z - near))
+            if gap < depth_tolerance(z):
                 labels[row, column] = number

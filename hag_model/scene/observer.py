@@ -47,12 +47,13 @@ def observe(scene: Scene, grounder: Grounder, wanted: Collection[Wanted]) -> Sce
         roi: _Pass(view, grounder, roi, wanted) for roi in dict.fromkeys([None, *(one.roi for one in wanted)])
     }
     people, robots = (np.any([one.bodies[kind] for one in seen.values()], axis=0) for kind in range(2))
-    robots |= marked_robot(view)
     people &= ~marked_robot(view)
     masks: list[np.ndarray] = []
     for each in seen.values():
         taken = np.any([np.zeros(view.shape, bool), *masks], axis=0)
         masks += [mask & ~taken for mask in each.masks if area(mask & taken) < 0.3 * area(mask)]
+
+    robots = _whole_robots(robots, masks) if view.frame.robot_mask is None else robots | marked_robot(view)
 
     up, ground = scene.up, Ground(view, np.any([robots, *masks], axis=0)) if view.cloud else None
     if ground:
@@ -62,7 +63,6 @@ def observe(scene: Scene, grounder: Grounder, wanted: Collection[Wanted]) -> Sce
             else _up(ground, view, masks, scene.up)
         )
         people = _without_shadows(people, view, ground, up)
-    robots = _whole_robots(robots, masks)
     masks = [mask & ~robots for mask in masks if area(mask & (people | robots)) < 0.6 * area(mask)]
     masks = _nearest_first(view, [mask for mask in masks if area(mask) >= _MIN_AREA])
 

@@ -7,14 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hag_model.geometry.jit import jit
+from hag_model.geometry.jit import inlined, jit
 from hag_model.geometry.projector import Projector, depth_tolerance, moved, pixel_at, project
 from hag_model.geometry.transform import axes_around
 from hag_model.scene.view import View
 
 _NOISE = np.array([5, 3, 3, 0.003], np.float32)  # of Y, Cr, Cb and depth
 _SLIP = 0.8  # pixels by which a point may be off, which on an edge outweighs the noise
-_STEPS = 5  # on each layer
+_STEPS = 5  # on each layer, at most
+_CONVERGED, _LEVER = 0.0003, 0.1  # metres that a step moves a point which is that far from the middle
 _SHIFT, _TURN = 0.03, 0.03  # metres and radians: the prior's spread around the guess
 _INDEPENDENT = 40.0  # how many of a template's residuals count as that
 _SEARCH_STEPS, _SEARCH_POINTS = 6, 48
@@ -103,7 +104,7 @@ class Aligner:
         return min(max(template.brightness / self._view.brightness, 0.6), 1.6)
 
 
-@jit
+@inlined
 def _is_hidden(z: float, row: int, column: int, depth: np.ndarray, claimed: np.ndarray) -> bool:
     return row < 0 or claimed[row, column] > 0 or 0 < depth[row, column] < z - 2.5 * depth_tolerance(z)
 
@@ -136,7 +137,7 @@ def _cost(
     return total / count
 
 
-@jit
+@inlined
 def _sample(
     layers: np.ndarray, level: int, u: float, v: float, z: float, gain: float, sample: np.ndarray
 ) -> bool:
@@ -193,7 +194,8 @@ def _refine(
     prior = np.array([_SHIFT**-2] * 3 + [_TURN**-2] * 3)
     sample, jacobian = np.empty((3, 4)), np.empty(6)
     middle = (points[:, 0].mean(), points[:, 1].mean(), points[:, 2].mean())
-    for step in range(2 * _STEPS):
+    step = 0
+    while step < 2 * _STEPS:
         level, hessian, gradient = 1 - step // _STEPS, np.diag(prior), prior * so_far
         centre = moved(pose, *middle)
         for index in range(len(points)):
@@ -223,6 +225,8 @@ def _refine(
         change = -np.linalg.solve(hessian, gradient)
         so_far += change
         pose = _increment(change, centre) @ pose
+        moves = np.abs(change[:3]).max() + _LEVER * np.abs(change[3:]).max()
+        step += 1 if moves > _CONVERGED * (1 + 3 * level) else _STEPS - step % _STEPS
     return pose
 
 

@@ -88,7 +88,11 @@ def _followed(scene: Scene, elapsed: float) -> Scene:
     boxes = [one.box for one in tracks.values() if one.box and one.presence is Presence.VISIBLE]
     planes = [one.plane for one in scene.surfaces]
     keep_out = scene.keyframe.keep_out(view, scene.odometry.pose, labels, boxes, planes)
-    labels[keep_out.robots] = 0
+    if (under := labels[keep_out.robots]).any():
+        counts = np.bincount(labels.ravel())
+        for number in np.flatnonzero(np.bincount(under, minlength=len(counts))[1:] > counts[1:] / 2) + 1:
+            tracks[number], labels[labels == number] = replace(tracks[number], presence=Presence.HIDDEN), 0
+        labels[keep_out.robots] = 0
     return replace(
         scene, tracks=tuple(tracks[one.id] for one in scene.tracks), grid_labels=labels, keep_out=keep_out
     )

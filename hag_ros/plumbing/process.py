@@ -18,6 +18,7 @@ WATCHDOG_SECONDS = 30.0  # that one callback, or one take of the middleware's, m
 
 def run(node_class: str) -> NoReturn:
     """Spin `module:Class` until SIGINT or SIGTERM. The main thread does nothing but wait for them."""
+    _keep_latency_low()
     signals = {signal.SIGINT, signal.SIGTERM}
     signal.pthread_sigmask(signal.SIG_BLOCK, signals)  # in every thread made from here on too
     stop = threading.Event()
@@ -27,6 +28,13 @@ def run(node_class: str) -> NoReturn:
     stop.set()
     thread.join(_GRACE_SECONDS)
     _exit(0)
+
+
+def _keep_latency_low() -> None:
+    """Tracking is many short calls, beside a thread that runs the networks. Call it before NumPy is imported."""
+    sys.setswitchinterval(0.0005)  # or each call could wait 5 ms for the interpreter
+    for pool in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):  # their idle threads spin
+        os.environ.setdefault(pool, "1")
 
 
 def _spin(node_class: str, stop: threading.Event) -> int:
