@@ -10,11 +10,13 @@ from torch import Tensor
 
 from hag_model.core.hub import Pretrained
 from hag_model.models.backbones import OWL_VIT, SIGLIP
+from hag_model.models.int8 import measure_ranges
 from hag_model.models.prompts import owl_tokens, siglip_words
 from hag_model.models.servable import FLOATS, Servable, example_image, normalize_pixels
 
 _CLIP_MEAN, _CLIP_STD = (0.48145466, 0.4578275, 0.40821073), (0.26862954, 0.26130258, 0.27577711)
 _CALIBRATION_IMAGES = 8
+_MASSIVE = 100  # times the median channel
 
 
 def load_pretrained(kind: str, pretrained: Pretrained, **options: Any) -> Any:
@@ -85,6 +87,16 @@ class SiglipImage(ImageTower):
         """uint8 [1, H, W, 3] -> a unit vector [768]."""
         pixels = normalize_pixels(rgb, (0.5,) * 3, (0.5,) * 3)
         return F.normalize(self.vision(pixels, interpolate_pos_encoding=self.size != (224, 224))[1])[0]
+
+    def int8_ranges(self) -> dict[str, Tensor]:
+        """A few layers have massive activations (Sun et al., 2024), which 8 bits cannot hold beside the rest."""
+        reaches = {
+            name: (span, span.abs().amax(0))
+            for name, span in measure_ranges(self, self.calibration()).items()
+        }
+        return {
+            name: span for name, (span, reach) in reaches.items() if reach.max() < _MASSIVE * reach.median()
+        }
 
 
 class SiglipText(Servable):

@@ -13,6 +13,7 @@ from hag_model.runtime.networks import Recipe, SharedNetwork
 
 _SIDE = 224
 _SCALE, _BIAS = 112.67, -16.77  # the checkpoint's own, from a cosine to a logit
+_PROMPTS = ("{}.", "this is a photo of a {}.")  # the second alone would drown a name in another language
 _TOWERS = "hag_model.models.open_vocabulary"
 
 
@@ -27,12 +28,13 @@ class Recognizer:
 
     def _embed_name(self, name: str) -> np.ndarray:
         """A unit vector [768]. It is kept in the cache, so a name that was asked for before loads nothing."""
-        text = f"{name}."  # English words around it would drown a name in another language
-        if (path := cache_dir() / "names" / f"{digest(SIGLIP, text)}.npy").is_file():
+        texts = [prompt.format(name) for prompt in _PROMPTS]
+        if (path := cache_dir() / "names" / f"{digest(SIGLIP, texts)}.npy").is_file():
             return np.load(path)
         from hag_model.models.prompts import siglip_words
 
-        (embedding,) = self._text_tower(siglip_words(text))
+        embedding = np.sum([self._text_tower(siglip_words(text))[0] for text in texts], axis=0)
+        embedding /= np.linalg.norm(embedding)
         with suppress(OSError), atomic_write(path) as partial:
             np.save(partial, embedding)
         return embedding

@@ -1,7 +1,7 @@
 """What an object is and what colour it is. Its embedding is kept with it, so a second name is nearly free."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import cv2
 import numpy as np
@@ -16,16 +16,16 @@ from hag_model.selection.colours import colour_shares, white_of
 from hag_model.selection.vocabulary import COLOURS, embedded, everyday_names
 
 _NOTE = "recognition"
-_SIDE, _CONTEXT = 224, 1.25  # a portrait's pixels, and its size over its object's
-_FADE = 0.88  # how grey the rest of it is
+_SIDE, _CONTEXT = 224, 1.4  # a portrait's pixels, and its size over its object's
+_BLUR = 20  # pixels, of all else in it
 _STILL_ALIKE, _MORE_SHOWN = 0.85, 1.3  # a likeness, and a ratio of areas, within which an embedding is kept
 _SYNONYM, _AS_NEAR = (
     0.45,
     0.05,
 )  # cosines between two names of one thing, with the mean of all names taken away
-_WEIGHTS = np.array([0.47, 0.49, 4.1])  # of a name's own log-odds, its lead over the other names, and 1
-_BY_PIXELS = 0.65  # their weight in a colour, against the network's
-_OF_ITS_COLOUR = 0.38  # of its main colour's share
+_WEIGHTS = np.array([0.25, 0.56, 3.4])  # of a name's own log-odds, its lead over the other names, and 1
+_BY_PIXELS = 0.55  # their weight in a colour, against the network's
+_OF_ITS_COLOUR = 0.45  # of its main colour's share
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +94,14 @@ def recognise(scene: Scene, track: Track, kinds: list[str], recognizer: Recogniz
 
 def evidence(known: Recognition, kind: str, recognizer: Recognizer) -> np.ndarray:
     """A name must fit by itself, and better than the names of other things: a carton with a banana on it is a carton."""
+    text, narrower, rivals = _meaning(kind, recognizer)
+    own = known.everyday[narrower].max(initial=float(match_logits(known.embedding, text)))
+    return np.array([own, own - logsumexp(known.everyday[rivals]), 1])
+
+
+@lru_cache(256)
+def _meaning(kind: str, recognizer: Recognizer) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Its embedding; the everyday names that are of this kind; and those that rule it out."""
     names = everyday_names()
     text = embedded().names[names.index(kind)] if kind in names else recognizer.embed_name(kind)
     core = kind.partition(" of ")[0].partition(" with ")[0]
@@ -104,12 +112,11 @@ def evidence(known: Recognition, kind: str, recognizer: Recognizer) -> np.ndarra
         spread = embedded().names - middle
         cosines = spread @ unit(text - middle) / np.linalg.norm(spread, axis=1)
         narrower |= cosines > max(_SYNONYM, cosines.max() - _AS_NEAR)
-    own = known.everyday[narrower].max(initial=float(match_logits(known.embedding, text)))
-    return np.array([own, own - logsumexp(known.everyday[~(narrower | wider)]), 1])
+    return text, narrower, ~(narrower | wider)
 
 
 def portrait(track: Track, mask: np.ndarray, up: np.ndarray | None) -> np.ndarray:
-    """The object upright on a square, with its neighbours faded. A fixed part is known by what it is fixed to."""
+    """The object upright on a square, with its neighbours blurred away. A fixed part is known by what it is fixed to."""
     picture = track.sighting.picture
     if track.sighting.fixed or not mask.any():
         return picture
@@ -120,9 +127,12 @@ def portrait(track: Track, mask: np.ndarray, up: np.ndarray | None) -> np.ndarra
     low, high = places.min(axis=0), places.max(axis=0)
     scale = _SIDE / (_CONTEXT * (high - low).max() + 8)
     affine = np.column_stack([scale * turn, _SIDE / 2 - scale * (low + high) / 2])
-    near = cv2.dilate(cv2.warpAffine(mask, affine, (_SIDE, _SIDE)), np.ones((9, 9), np.uint8))
-    kept = (1 - _FADE * (1 - cv2.blur(near, (9, 9))))[..., None]
+    halo = np.ones((int(9 + 2 * scale) | 1,) * 2, np.uint8)
+    own = cv2.blur(cv2.dilate(cv2.warpAffine(mask, affine, (_SIDE, _SIDE)), halo), (9, 9))[..., None]
     pixels = cv2.warpAffine(
-        picture, affine, (_SIDE, _SIDE), flags=cv2.INTER_CUBIC, borderValue=(128, 128, 128)
+        picture, affine, (_SIDE, _SIDE), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE
     )
-    return (kept * pixels + (1 - kept) * 128).astype(np.uint8)
+    around = np.dstack([pixels * (1 - own), 1 - own])
+    around = cv2.GaussianBlur(around[::4, ::4], (0, 0), _BLUR / 4)
+    backdrop = cv2.resize(around[..., :3] / (around[..., 3:] + 1e-4), (_SIDE, _SIDE))
+    return (own * pixels + (1 - own) * backdrop).clip(0, 255).astype(np.uint8)
