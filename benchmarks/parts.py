@@ -1,6 +1,7 @@
 """Parts in 3D against the true shapes, from noisy RGB-D: python -m benchmarks.parts DATA
 
-Openings are those of scanned vessels, and faces those of our own hammers. DATA is as for `benchmarks.grasps`.
+Openings are those of scanned vessels, and edges and faces those of our own knives and hammers.
+DATA is as for `benchmarks.grasps`.
 """
 
 from collections.abc import Iterator
@@ -14,7 +15,7 @@ from hag_model import Frame, Pipeline
 from hag_model.geometry.transform import Transform, unit
 from tools.simulation import TEST_SEEDS, TUNING_SEEDS
 from tools.simulation.camera import random_view
-from tools.simulation.objects import Maker, Part, Piece, hammer, vertices_of
+from tools.simulation.objects import Maker, Part, Piece, hammer, knife, vertices_of
 from tools.simulation.scene import World
 from tools.simulation.sensor import noisy_colour, noisy_depth
 
@@ -27,6 +28,10 @@ def true_parts(action: str, pieces: list[Piece]) -> Iterator[tuple[np.ndarray, n
         points = vertices_of(pieces)
         rim = points[points[:, 2] > points[:, 2].max() - 0.004]
         yield (rim.min(axis=0) + rim.max(axis=0)) / 2, np.array([0, 0, 1])
+        return
+    if action == "cut":  # the spine is towards +y
+        ring = pieces[0].surface[len(pieces[0].surface) // 2]
+        yield ring[ring[:, 1].argmin()], np.array([0, -1, 0])
         return
     rings = pieces[0].surface.mean(axis=1)
     for end, inner in ((0, 4), (-1, -5)):
@@ -61,7 +66,7 @@ def main(data: Path, count: int = 24, tuning: bool = False) -> None:
     pipeline, rng = Pipeline.load(), np.random.default_rng(0)
     vessels: list[Maker] = [one for one in named_scans(data, tuning) if one(rng)[0].part == Part.VESSEL]
     print("| Part | Found | Within 10 mm and 10 degrees | Median error |\n|---|---|---|---|")
-    for action, makers in (("contain", vessels), ("pound", [hammer])):
+    for action, makers in (("contain", vessels), ("cut", [knife]), ("pound", [hammer])):
         seeds = (TUNING_SEEDS if tuning else TEST_SEEDS)[:count]
         all_ = np.array([errors(pipeline, action, makers[seed % len(makers)], seed) for seed in seeds])
         found = all_[np.isfinite(all_[:, 0])]

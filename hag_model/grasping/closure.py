@@ -13,7 +13,10 @@ from hag_model.grasping.settings import GraspSettings
 _MIN_POINTS = 6
 _MAX_SLOPE = 0.7  # of a side against the pad that meets it: a friction cone of 35 degrees
 _MIN_COVER = 0.35  # of the pads' width
-_FULL_BITE, _PAST_THE_MIDDLE = 0.014, 0.6  # metres, and of the part's width: a round thing slips out of less
+_FULL_BITE, _PAST_THE_MIDDLE = (
+    0.014,
+    0.6,
+)  # metres, and of the part's width or height: a round thing slips out of less
 _CHAMFER = 0.006  # metres above the fingertips over which the sides' slope is taken
 _HALO = 0.5  # of the threshold: colder points are not the part
 _MAX_COLD = 0.1  # of the points between the fingers
@@ -45,7 +48,9 @@ def judge_contacts(
     ):
         return affordance, 0.0
     left, right = _span(held[:, 1])
-    enough = min(max(_PAST_THE_MIDDLE * (right - left), _FULL_BITE), 0.7 * settings.finger_length)
+    enough = min(
+        max(_PAST_THE_MIDDLE * min(right - left, fit.height), _FULL_BITE), 0.7 * settings.finger_length
+    )
     quality = _opposition(held, fit, slack, settings) * (0.2 + 0.8 * min(fit.bite / enough, 1) ** 2)
     return affordance, quality * (1 + warm / len(held)) / 2 * (1 if fit.roomy else 0.8)
 

@@ -25,6 +25,7 @@ class Fit(NamedTuple):
     bite: float  # from the part's nearest point to the fingertips
     roomy: bool  # whether the fingers have space to spare
     too_wide: bool
+    height: float  # from the part's nearest point to the support
 
 
 @jit
@@ -36,7 +37,8 @@ def fit_gripper(profile: DepthProfile, lowest: float, settings: GraspSettings) -
     margin, palm = strips(settings.clearance - STRIP / 2), strips(settings.palm_span / 2 + settings.clearance)
     too_wide = half_part + margin > widest and _warm_above(profile, top + _CREST, settings)
 
-    best, best_merit = Fit(0.0, top, 0.0, 0.0, False, too_wide), -np.inf
+    height = lowest - top + settings.clearance
+    best, best_merit = Fit(0.0, top, 0.0, 0.0, False, too_wide, height), -np.inf
     # A round thing is held only if the fingertips pass its widest place.
     bite = max(_BITE * settings.finger_length, _PAST_EQUATOR * _breadth(profile, top, settings))
     for shift in _SHIFTS:
@@ -51,7 +53,7 @@ def fit_gripper(profile: DepthProfile, lowest: float, settings: GraspSettings) -
             if merit > best_merit:
                 y = (centre - len(profile.seen) // 2) * STRIP
                 width = min(2 * STRIP * opening, settings.gripper_opening)
-                best, best_merit = Fit(y, tip, width, tip - top, roomy, too_wide), merit
+                best, best_merit = Fit(y, tip, width, tip - top, roomy, too_wide, height), merit
     return best
 
 

@@ -14,6 +14,7 @@ from hag_model.runtime.networks import Recipe, SharedNetwork
 _MIN_QUALITY, _MIN_SEED = 0.4, 0.25
 _MAX_OVERLAP = 0.4  # of a mask, with better ones
 _MIN_CELLS = 8
+_WHOLENESS = 0.5  # the worth of size against quality: a tool's head is a crisper mask than the tool
 _BARE = -2  # log-odds of being on an object
 
 
@@ -35,15 +36,17 @@ def find_instances(
     maps = input_maps(rgb, depth, intrinsics, features.shape[:2])
     logits, quality, strength, places, objectness = _network(device)(features[None], maps[None])
     clumps = cv2.connectedComponents((objectness > _BARE).view(np.uint8))[1]
+    sizes = {}
+    for seed in np.flatnonzero((quality >= _MIN_QUALITY) & (strength >= _MIN_SEED)):
+        own_clump = clumps[::2, ::2].flat[int(places[seed])] or -1
+        logits[seed][clumps != own_clump] = _BARE  # no object reaches across a bare surface
+        sizes[seed] = np.count_nonzero(logits[seed] > 0)
     taken, kept = np.zeros(logits.shape[1:], bool), []
-    for seed in np.argsort(-quality):
-        if quality[seed] >= _MIN_QUALITY and strength[seed] >= _MIN_SEED:
-            own_clump = clumps[::2, ::2].flat[int(places[seed])] or -1
-            logits[seed][clumps != own_clump] = _BARE  # no object reaches across a bare surface
-            size = np.count_nonzero(mask := logits[seed] > 0)
-            if size >= _MIN_CELLS and np.count_nonzero(mask & taken) < _MAX_OVERLAP * size:
-                kept.append(seed)
-                taken |= mask
+    for seed in sorted(sizes, key=lambda one: -quality[one] - _WHOLENESS * np.log1p(sizes[one])):
+        mask = logits[seed] > 0
+        if sizes[seed] >= _MIN_CELLS and np.count_nonzero(mask & taken) < _MAX_OVERLAP * sizes[seed]:
+            kept.append(seed)
+            taken |= mask
     best = np.zeros(shape, np.float32)
     for number, seed in enumerate(kept, start=1):
         own = cv2.resize(logits[seed], (shape[1], shape[0]))

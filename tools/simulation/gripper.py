@@ -64,6 +64,9 @@ class Gripper:
         """Call at each step, as `progress` goes from 0 to 1."""
         data.ctrl[:] = np.maximum(data.ctrl, 255 * progress) if self.name == "robotiq_2f85" else -GRIP_FORCE
 
+    def release(self, data: mujoco.MjData) -> None:
+        data.ctrl[:] = 0 if self.name == "robotiq_2f85" else GRIP_FORCE
+
     def _add_boxes(self, spec: mujoco.MjSpec, hand: mujoco.MjsBody) -> None:
         *fingers, palm = gripper_boxes(0.0)
         bodies = [hand.add_body(name=name) for name in ("left", "right")]

@@ -1,4 +1,4 @@
-"""Executing one grasp: approach, close, then lift and hold, or pull."""
+"""Executing one grasp: approach, close, then lift and hold, put down, or pull."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,6 +15,7 @@ from tools.simulation.scene import Scene
 _LIFT = 0.4  # metres: more than the longest tool, so one that swings down still has to be carried
 _PULL, _OPENED = 0.13, 0.1  # metres that the wrist moves, and that the pull must
 _APPROACH_SECONDS, _MOVE_SECONDS, _HOLD_SECONDS = 0.5, 1.5, 1.0
+_CARRY, _STAYED = np.array([0, 0, 0.25]), 0.02  # metres
 _LEVEL = np.radians(30)
 _HANDLE_REACH = 0.004  # metres from a handle's surface within which a contact is on it
 
@@ -52,6 +53,22 @@ def lift(scene: Scene, grasp: Candidate, for_good: bool = False) -> Outcome:
         bool(run.touched - {run.held}),
         run.held,
     )
+
+
+def put_down(scene: Scene, grasp: Candidate, shift: np.ndarray) -> bool | None:
+    """Whether a thing that is carried by `shift` and let go stays there, touching no other. None if it was not lifted."""
+    run = _Run(scene, grasp)
+    for goal in (run.position + _CARRY, run.position + _CARRY + shift):
+        run.move(goal, _MOVE_SECONDS / 2)
+    if not (touching := run.touching({run.held})) or not touching <= run.gripper:
+        return None
+    run.move(run.position + shift, _MOVE_SECONDS / 2)
+    assert scene.gripper
+    run.move(run.position + shift, 0.4, lambda _: scene.gripper and scene.gripper.release(run.data))
+    run.move(run.position + shift - 0.1 * run.rotation[:, 2], _MOVE_SECONDS / 2)
+    run.move(run.data.mocap_pos[0].copy(), _HOLD_SECONDS)
+    off = np.linalg.norm(run.data.xipos[run.held] - scene.data.xipos[run.held] - shift)
+    return bool(off < _STAYED and run.touching({run.held}) == {0})
 
 
 def _carry_over(run: "_Run", scene: Scene, lifted: bool) -> None:
@@ -106,7 +123,7 @@ class _Run:
         self.held = max(scene.objects, key=pressed.count)
 
     def move(
-        self, goal: np.ndarray, seconds: float, each_step: Callable[[float], None] = lambda progress: None
+        self, goal: np.ndarray, seconds: float, each_step: Callable[[float], object] = lambda progress: None
     ) -> None:
         """Ease the wrist to `goal` in a straight line."""
         start = self.data.mocap_pos[0].copy()
