@@ -131,7 +131,7 @@ def main(name: str) -> None:
         found = picker.find(action="pick_up", object=name)
         if not found.candidates:
             print(found.message, flush=True)
-            sys.exit(bool(name))
+            sys.exit(bool(name) or found.status not in (found.OK, found.NOTHING_FOUND))
         if not (picked := picker.pick(found)):
             misses += 1
         elif name:

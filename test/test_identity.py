@@ -62,3 +62,23 @@ def test_an_object_that_has_left_is_said_to_be_gone(pipeline, knife):
     stream = Stream(pipeline)
     query = Query("pick_up", object_id=int(stream.observe(knife.frame()).labels[151, 331]))
     assert stream.answer(knife.frame((0, -400), time=0.03), query).status is Status.OBJECT_GONE
+
+
+def test_a_board_does_not_take_the_id_of_what_it_has_nearly_covered(pipeline, knife):
+    stream, frame = Stream(pipeline), knife.frame()
+    own = stream.observe(frame).labels == (number := stream.scene.labels[151, 331])
+    for step, edge in enumerate((200, 260, 320, 345, 400), start=1):
+        rgb, depth = frame.rgb.copy(), frame.depth.copy()
+        rgb[90:200, 120:edge], depth[90:200, 120:edge] = (40, 90, 170), 0.45
+        labels = stream.observe(replace(frame, rgb=rgb, depth=depth, time=step / 5)).labels
+        assert (labels[~own] == number).sum() < 0.3 * own.sum()
+    assert stream.observe(replace(frame, time=1.2)).labels[151, 331] == number
+
+
+def test_an_object_keeps_its_id_while_it_is_taken_for_the_robot(pipeline, knife):
+    stream, frame = Stream(pipeline), knife.frame()
+    own = stream.observe(frame).labels == (number := stream.scene.labels[151, 331])
+    for step in range(1, 5):
+        scene = stream.observe(replace(knife.frame((0, step % 2 * 2), time=step / 5), robot_mask=own))
+        assert number in scene.hidden and number not in [one.id for one in scene.objects]
+    assert stream.observe(knife.frame((0, 2), time=1)).labels[153, 331] == number

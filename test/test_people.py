@@ -154,6 +154,9 @@ def test_every_pose_is_clear_of_the_whole_of_a_real_person_whatever_their_depth_
         answer = pipeline.answer(Frame(rgb, steps, camera), action)
         assert all(gap_to(points, one) > 0.1 for one in answer.candidates if one.has_pose)
         posed += sum(one.has_pose for one in answer.candidates)
+    pipeline.settings = GraspSettings(person_clearance=0.3)  # which reaches the bowl
+    wary = pipeline.answer(answer.scene, "pick_up").candidates
+    assert wary and all(gap_to(points, one) > 0.3 for one in wary if one.has_pose)
     pipeline.settings = GraspSettings(person_clearance=0)
     handover = pipeline.answer(Frame(rgb, read_rgbd(colour, depth)[1], camera), "pick_up").candidates
     assert any(gap_to(points, one) < 0.1 for one in handover if one.has_pose) and (

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from hag_model.geometry.transform import unit
 from hag_model.media.masks import area, grown
@@ -17,6 +18,7 @@ _SAME_PLACE = 0.5  # of an object's size
 _PATIENCE = 2  # observations for which a track that still fits outlives the networks' disagreement
 _GONE, _FITS = 0.5, 0.15  # of a template that is missing
 _PARTLY_HIDDEN = 0.2  # of a template
+_APART = 0.04  # metres
 _MAX_HIDDEN = 64
 _SAME_SIDE, _SAME_RANGE = 0.975, 1.3  # a cosine and a ratio, between two views of an object
 
@@ -35,7 +37,11 @@ def associate(scene: Scene, detections: Sequence[Detection], is_current: Callabl
     masks = _masks(scene, agreements)
     upheld = {one.id: one for one in _upheld(scene, detections, masks, agreements, is_current)}
     taken = np.any([np.zeros(scene.view.shape, bool), *(masks[number] for number in upheld)], axis=0)
-    detections = [one for one in detections if area(one.mask & taken) < 0.4 * area(one.mask)]
+    detections = [
+        replace(one, mask=one.mask & ~grown(taken, 1))
+        for one in detections
+        if area(one.mask & taken) < 0.4 * area(one.mask) and (one.mask & ~grown(taken, 1)).any()
+    ]
     matches = _matches(scene, [one for one in scene.tracks if one.id not in upheld], detections, masks)
 
     tracks, gone, next_id = list(upheld.values()), dict(scene.gone), scene.next_id
@@ -124,11 +130,24 @@ def _upheld(
             area(track.sighting.mask), 1.5 * area(grown(mask, 2) & best)
         )
         partly_hidden = agreements[track.id].hidden > _PARTLY_HIDDEN and is_current(track)
-        if track.id in joined or (partly_hidden and not shows_more):
+        if (
+            track.id in joined
+            or (partly_hidden and not shows_more)
+            or (outlined and _spills(scene, track, best & ~grown(mask, 2)))
+        ):
             upheld.append(track)
         elif not outlined and track.doubts < _PATIENCE and track in scene.visible:
             upheld.append(replace(track, doubts=track.doubts + 1))
     return upheld
+
+
+def _spills(scene: Scene, track: Track, more: np.ndarray) -> bool:
+    """Whether much `more` is outlined with it that does not touch it, such as what is passing in front."""
+    view, more = scene.view, more & (scene.view.depth > 0)
+    if not len(track.points) or area(more) < 0.2 * area(track.sighting.mask):
+        return False
+    points = (view.rays[:, more] * view.depth[more]).T[:: 1 + area(more) // 200]
+    return bool(np.quantile(cdist(points, track.points).min(axis=1), 0.1) > _APART)
 
 
 def _matches(

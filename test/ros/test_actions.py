@@ -52,7 +52,7 @@ def test_a_grasp_that_keeps_moving_is_never_steady(launch, scene, knife):
     probe = launch()
     probe.stream_scene(scene)
     probe.ask("grasp", at=[331.0, 151.0], once=True)
-    handle, _ = probe.send_goal(
+    handle, feedback = probe.send_goal(
         "find_grasps", FindGrasps, action="grasp", at=[331.0, 151.0], frames=8, timeout=2.5
     )
     done = handle.get_result_async()
@@ -61,7 +61,8 @@ def test_a_grasp_that_keeps_moving_is_never_steady(launch, scene, knife):
         probe.pause(0.1)
         if done.done():
             break
-    assert done.result().status == GoalStatus.STATUS_ABORTED
+    assert done.result().status == GoalStatus.STATUS_ABORTED and not done.result().result.result.candidates
+    assert sum(one.steady_frames > 0 for one in feedback) > 8
 
 
 def test_teach_records_learns_and_switches_while_serving_goes_on(launch, scene, knife, tmp_path):

@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 from probe import FRAME, LATCHED, camera_info
 from rclpy.qos import ReliabilityPolicy, qos_profile_sensor_data
+from rclpy.time import Time
+from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from std_msgs.msg import Header
 
@@ -124,6 +126,34 @@ def test_latched_calibration_millimetres_and_a_clock_that_jumps_back(launch, sce
     probe.result(
         request, lambda result: has_pose(result) and stamp_of(result.header) < time.time_ns() - 3000e9
     )
+
+
+def test_a_recording_that_loops_on_a_simulated_clock_is_answered_on_every_pass(launch, scene, knife):
+    probe = launch(use_sim_time=True, action="grasp")
+    clock, frames = (
+        probe.node.create_publisher(Clock, "/clock", 1),
+        [knife.frame((0, -4 * step)) for step in range(16)],
+    )
+    probe.stream_scene(scene)
+    probe.result(0, has_pose)
+    probe.timer.cancel()
+    for _ in range(3):
+        before = len(probe.results())
+        for step, frame in enumerate(frames):
+            header = Header(stamp=Time(seconds=100 + step / 8).to_msg(), frame_id=FRAME)
+            clock.publish(Clock(clock=header.stamp))
+            probe.publishers["depth"].publish(encode_image(frame.depth, header))
+            probe.publishers["image"].publish(encode_image(frame.rgb, header))
+            probe.pause(1 / 8)
+        probe.wait(lambda: has_pose(last := probe.results()[-1]) and last.header.stamp == header.stamp)  # noqa: B023
+        for result in probe.results()[before:]:
+            shift = -32 * (stamp_of(result.header) / 1e9 - 100)
+            on_knife = [
+                one for one in result.candidates if one.has_pose and one.v < 185 and shift < 0 < 61 + shift
+            ]
+            assert all(abs(one.v - 151 - shift) < 15 for one in on_knife)
+        assert on_knife
+    assert "Traceback" not in probe.log()
 
 
 def test_a_camera_faster_than_the_model_never_builds_a_queue(launch, scene):
