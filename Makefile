@@ -64,8 +64,10 @@ demo: setup
 pick: setup
 	@$(RUN) python -m tools.pick $${OBJECT:+--object "$$OBJECT"} $(ARGS)
 
+# Most tests keep one core busy, so two run at once.
 test: setup
-	$(RUN) ruff check && ruff format --check && mypy && python -m pytest $(ARGS)
+	$(RUN) ruff check && ruff format --check && mypy \
+		&& OMP_NUM_THREADS=1 LP_NUM_THREADS=0 python -m pytest -n 2 --dist worksteal $(ARGS)
 
 # The quick tests again, with each library at pyproject.toml's lower bound. The large ones stay as they are.
 OLDEST := $(VENV)/oldest

@@ -30,8 +30,8 @@ def true_parts(action: str, pieces: list[Piece]) -> Iterator[tuple[np.ndarray, n
         yield (rim.min(axis=0) + rim.max(axis=0)) / 2, np.array([0, 0, 1])
         return
     if action == "cut":  # the spine is towards +y
-        ring = pieces[0].surface[len(pieces[0].surface) // 2]
-        yield ring[ring[:, 1].argmin()], np.array([0, -1, 0])
+        edge = np.array([ring[ring[:, 1].argmin()] for ring in pieces[0].surface[4:-4]])
+        yield edge[len(edge) // 2], unit(np.cross(edge[-1] - edge[0], (0, 0, 1)))
         return
     rings = pieces[0].surface.mean(axis=1)
     for end, inner in ((0, 4), (-1, -5)):

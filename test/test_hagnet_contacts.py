@@ -7,33 +7,24 @@ import pytest
 
 from hag_model import Frame, Grounder, Pipeline
 from hag_model.datasets.layouts import read_dataset
-from hag_model.media.image import write_image
 from hag_model.models.model_file import read_model
 from hag_model.training.hagnet import contacts
 from hag_model.training.hagnet.training import train_hagnet
 from hag_model.training.live.distilling import distill_hagnet
-from tools.staged import Stage
+from tools.gpu_check import stage_clips
 
 MUG_HANDLE = (461, 318)
 CONFIG = {"contacts": {"folds": 2}, "keyframes": {"steps": 20}, "loop": {"steps": 40, "batch_size": 8}}
 
 
 @pytest.fixture(scope="module")
-def folder(knife, tmp_path_factory):
+def folder(tmp_path_factory):
     """Two clips of `take`, on the knife's handle, and one of `pour`, on the mug's."""
     folder = tmp_path_factory.mktemp("contacts")
-    for clip, stage, degrees in (
-        ("take/a", knife, 0),
-        ("take/b", knife, 290),
-        ("pour/c", Stage(MUG_HANDLE), 10),
-    ):
-        for index, frame in enumerate(stage.demonstration(degrees)):
-            write_image(first := folder / f"clips/{clip}/{6 * index:03}.jpg", frame.rgb)
-            for repeat in range(1, 6):  # a folder has 30 frames a second
-                first.with_stem(f"{6 * index + repeat:03}").hardlink_to(first)
+    stage_clips(folder)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("hag_model.training.hagnet.clips.cache_dir", lambda: folder / "cache")
-        train_hagnet(read_dataset(folder / "clips"), CONFIG, folder / "run").save(
+        train_hagnet(read_dataset(folder / "clips"), CONFIG, folder / "run", folder / "boxes.txt").save(
             folder / "model.safetensors"
         )
         yield folder

@@ -12,6 +12,7 @@ from toy_training import SETTINGS, Toy, sample
 from hag_model import HagError
 from hag_model.training import checkpoint
 from hag_model.training.loop import Validation, fit
+from hag_model.training.muon import Muon
 from hag_model.training.runs import open_run
 
 
@@ -36,6 +37,18 @@ def test_a_run_whose_disk_fills_during_a_save_resumes_to_the_same_weights(tmp_pa
     assert len(drawn) == 20 * SETTINGS.batch_size
     torch.testing.assert_close(resumed.state_dict(), unbroken.state_dict(), rtol=0, atol=0)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["checkpoint.safetensors", "tensorboard"]
+
+
+def test_muon_steps_a_matrix_equally_far_in_every_direction_of_its_gradient():
+    torch.manual_seed(0)
+    weight, (left, _, right) = (
+        torch.zeros(24, 16, requires_grad=True),
+        torch.linalg.svd(torch.randn(24, 16), False),
+    )
+    weight.grad = left * torch.logspace(0, -1.5, 16) @ right
+    Muon([weight], lr=1, weight_decay=0).step()
+    lengths = torch.diag(-left.T @ weight @ right.T) / (0.2 * 24**0.5)
+    assert 0.65 < lengths.min() <= lengths.max() < 1.25
 
 
 def test_the_best_weights_are_kept():

@@ -7,6 +7,7 @@ import numpy as np
 
 from hag_model.geometry.transform import Transform, axes_around, rigid
 
+UNIT_CORNERS = np.indices((2, 2, 2)).reshape(3, -1).T - 0.5
 _TILTED = 0.7  # of an upright box's volume, under which a tilted one is the better account
 _THINNEST = 0.01  # metres, in comparing volumes
 _STRAY = 1  # per cent of the points, which may lie outside on each side
@@ -18,6 +19,11 @@ class OrientedBox(NamedTuple):
 
     def moved(self, motion: Transform) -> "OrientedBox":
         return OrientedBox(motion @ self.pose, self.size)
+
+    @property
+    def corners(self) -> np.ndarray:
+        """[8, 3]."""
+        return self.pose.apply(UNIT_CORNERS * self.size)
 
     def contains(self, points: np.ndarray, margin: float) -> np.ndarray:
         """bool [N], for points [N, 3]."""

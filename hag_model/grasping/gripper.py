@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hag_model.geometry.boxes import UNIT_CORNERS
 from hag_model.grasping.settings import DEFAULT_SETTINGS, GraspSettings
-
-_UNIT_CORNERS = np.indices((2, 2, 2)).reshape(3, -1).T - 0.5
 
 
 class Box(NamedTuple):
@@ -18,7 +17,7 @@ class Box(NamedTuple):
     @property
     def corners(self) -> np.ndarray:
         """[8, 3]. The bits of a corner's index say whether it is high in x, y and z."""
-        return self.centre + _UNIT_CORNERS * self.size
+        return self.centre + UNIT_CORNERS * self.size
 
     @property
     def edges(self) -> np.ndarray:

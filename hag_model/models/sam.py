@@ -39,23 +39,18 @@ class SamDecoder(Servable):
     def __init__(self, side: int) -> None:
         super().__init__()
         self.side, self.sam = side, _load_sam(side)
-        levels = (
-            (1, side // stride, side // stride, width) for stride, width in ((4, 32), (8, 64), (16, 256))
-        )
-        self.shapes = (*levels, (-1, 2), (-1,))
 
     def example(self) -> tuple[Tensor, ...]:
         features = SamEncoder(self.side)(example_image(self.side, self.side))
-        points = self.side * torch.tensor([[0.5, 0.54], [0.75, 0.85]])
-        return *(level.detach().contiguous() for level in features), points, torch.tensor([2, 3])
+        points = self.side * torch.tensor([[0.7, 0.67], [0, 0], [0, 0]])
+        return *(level.detach().contiguous() for level in features), points, torch.tensor([1, -1, -1])
 
     def forward(
         self, fine: Tensor, middle: Tensor, coarse: Tensor, points: Tensor, labels: Tensor
     ) -> tuple[Tensor, Tensor]:
         """One prompt -> three readings of it: logits [3, side / 4, side / 4], and each one's predicted IoU.
 
-        `points` is [n, 2] in pixels. A label is 1 on the thing, and 2 and 3 at its box's corners. The model adds the
-        one padding token itself.
+        `points` is [3, 2] in pixels. A label is 1 on the thing, 2 and 3 at its box's corners, and -1 if unused.
         """
         found = self.sam(
             image_embeddings=[level.permute(0, 3, 1, 2) for level in (fine, middle, coarse)],

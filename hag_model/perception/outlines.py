@@ -9,7 +9,8 @@ from hag_model.media.image import resize
 from hag_model.models.backbones import SAM
 from hag_model.runtime.networks import Recipe, load_networks
 
-_ON_THING, _TOP_LEFT, _BOTTOM_RIGHT = 1, 2, 3  # SAM's labels for a prompt's points
+# transformers adds one more unused point. With that alone, as in SAM's own code, teaching finds fewer parts.
+_ON_THING, _TOP_LEFT, _BOTTOM_RIGHT, _UNUSED = 1, 2, 3, -1  # SAM's labels for a prompt's points
 
 
 @dataclass(frozen=True)
@@ -32,17 +33,19 @@ class Segmenter:
 
     def at_points(self, rgb: np.ndarray, points: np.ndarray) -> Segments:
         """Three readings of each of `points` [n, 2] in pixels: a detail, a part and a whole."""
-        logits, quality = self._decode(rgb, points[:, None], (_ON_THING,))
+        prompts = np.pad(points[:, None], ((0, 0), (0, 2), (0, 0)))
+        logits, quality = self._decode(rgb, prompts, (_ON_THING, _UNUSED, _UNUSED))
         return Segments(_masks(logits.reshape(-1, *logits.shape[2:]), rgb), quality.ravel())
 
     def in_boxes(self, rgb: np.ndarray, boxes: np.ndarray) -> Segments:
         """The best mask for each of `boxes` [n, 4]: left, top, right, bottom in pixels."""
-        logits, quality = self._decode(rgb, boxes.reshape(-1, 2, 2), (_TOP_LEFT, _BOTTOM_RIGHT))
+        prompts = np.pad(boxes.reshape(-1, 2, 2), ((0, 0), (0, 1), (0, 0)))
+        logits, quality = self._decode(rgb, prompts, (_TOP_LEFT, _BOTTOM_RIGHT, _UNUSED))
         best = np.arange(len(boxes)), quality.argmax(axis=1)
         return Segments(_masks(logits[best], rgb), quality[best])
 
     def _decode(
-        self, rgb: np.ndarray, prompts: np.ndarray, labels: tuple[int, ...]
+        self, rgb: np.ndarray, prompts: np.ndarray, labels: tuple[int, int, int]
     ) -> tuple[np.ndarray, np.ndarray]:
         """Logits [n, 3, h, w] and quality [n, 3]. An image that was just seen is not encoded again."""
         pixels = resize(rgb, self._side, self._side)

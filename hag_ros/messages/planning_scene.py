@@ -53,7 +53,7 @@ class PlanningSceneSync:
 
     def _is_current(self, name: str, frame_id: str, box: OrientedBox) -> bool:
         frame, sent = self._sent.get(name, (None, box))
-        return frame == frame_id and np.abs(_corners(sent) - _corners(box)).max() < _TOLERANCE
+        return frame == frame_id and np.abs(sent.corners - box.corners).max() < _TOLERANCE
 
 
 def _box_of(one: Object) -> OrientedBox:
@@ -65,7 +65,3 @@ def _box_of(one: Object) -> OrientedBox:
 def _slab_under(support: Object) -> OrientedBox:
     top, down = _box_of(support), Transform(rigid(np.eye(3), (0, 0, -_SUNK - _SLAB / 2)))
     return OrientedBox(top.pose @ down, np.array([*top.size[:2], _SLAB]))
-
-
-def _corners(box: OrientedBox) -> np.ndarray:
-    return box.pose.apply((np.indices((2, 2, 2)).reshape(3, -1).T - 0.5) * box.size)

@@ -51,18 +51,23 @@ def test_find_grasps_succeeds_times_out_is_cancelled_and_refuses(launch, scene):
 def test_a_grasp_that_keeps_moving_is_never_steady(launch, scene, knife):
     probe = launch()
     probe.stream_scene(scene)
-    probe.ask("grasp", at=[331.0, 151.0], once=True)
+    number = probe.ask("grasp", at=[331.0, 151.0], once=True).candidates[0].object_id
+    show(probe, knife.frame((-8, 0)))
     handle, feedback = probe.send_goal(
-        "find_grasps", FindGrasps, action="grasp", at=[331.0, 151.0], frames=8, timeout=2.5
+        "find_grasps", FindGrasps, action="grasp", object_id=number, frames=8, timeout=600.0
     )
     done = handle.get_result_async()
-    for step in range(100):
-        show(probe, knife.frame((4 * step, 0)))
+    for step in range(300):
+        show(probe, knife.frame((4 * abs(step % 20 - 10), 0)))
         probe.pause(0.1)
-        if done.done():
+        if done.done() or (
+            sum(one.steady_frames > 0 for one in feedback) > 16 and feedback[-1].steady_frames
+        ):
             break
-    assert done.result().status == GoalStatus.STATUS_ABORTED and not done.result().result.result.candidates
-    assert sum(one.steady_frames > 0 for one in feedback) > 8
+    assert not done.done() and step < 299
+    handle.cancel_goal_async()
+    status, found = probe.outcome(handle, 10)
+    assert status == GoalStatus.STATUS_CANCELED and not found.result.candidates
 
 
 def test_teach_records_learns_and_switches_while_serving_goes_on(launch, scene, knife, tmp_path):
