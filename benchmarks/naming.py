@@ -4,7 +4,7 @@ Phrases with colours and relations are made from the labelled boxes, where those
 with --tuning, whose sources are not the ones reported.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import permutations
 
@@ -66,6 +66,7 @@ def _range(scene: LabelledScene, box: list[int]) -> float:
 
 def main(model: str = "starter", action: str = "pick_up", tuning: bool = False) -> None:
     pipeline, rows = Pipeline.load(model), defaultdict[str, list[tuple[str, bool]]](list)
+    outcomes = Counter[str]()
     for labelled in labelled_scenes(tuning):
         scene = pipeline.scene(labelled.frame)
         asked = [("name", name, boxes) for name, boxes in labelled.labels["objects"].items()]
@@ -79,10 +80,13 @@ def main(model: str = "starter", action: str = "pick_up", tuning: bool = False) 
             on_it = any(labelled.inside(one, boxes) for one in first)
             rows[f"{kind} right"].append((item, on_it if boxes else not first))
             rows[f"{kind} wrong"].append((item, bool(first) and not on_it))
-            rows[f"{kind} posed"].append((item, on_it and first[0].has_pose))
+            if kind == "name" and on_it:
+                outcomes[first[0].reason.name if first[0].reason else "a pose"] += 1
     print("| | Result | Failed on |\n|---|---|---|")
     print_row("A name: the first candidate is on that object", rows["name right"], name_those=False)
-    print_row("It is there, and has a pose", rows["name posed"], name_those=None)
+    print(
+        "| What those get |", ", ".join(f"{name}: {count}" for name, count in outcomes.most_common()), "| |"
+    )
     print_row("It is on another object", rows["name wrong"], name_those=True)
     print_row("An absent name gives nothing", rows["absent right"], name_those=False)
     print_row("Colours and relations: right", rows["phrase right"], name_those=False)

@@ -19,11 +19,9 @@ _NOTE = "recognition"
 _SIDE, _CONTEXT = 224, 1.4  # a portrait's pixels, and its size over its object's
 _BLUR = 20  # pixels, of all else in it
 _STILL_ALIKE, _MORE_SHOWN = 0.85, 1.3  # a likeness, and a ratio of areas, within which an embedding is kept
-_SYNONYM, _AS_NEAR = (
-    0.45,
-    0.05,
-)  # cosines between two names of one thing, with the mean of all names taken away
-_WEIGHTS = np.array([0.25, 0.56, 3.4])  # of a name's own log-odds, its lead over the other names, and 1
+# Cosines between two names, with the mean of all names taken away.
+_SYNONYM, _AS_NEAR, _NO_RIVAL = 0.45, 0.05, 0.55
+_WEIGHTS = np.array([0.13, 0.64, 3.1])  # of a name's own log-odds, its lead over the other names, and 1
 _BY_PIXELS = 0.55  # their weight in a colour, against the network's
 _OF_ITS_COLOUR = 0.45  # of its main colour's share
 
@@ -107,12 +105,12 @@ def _meaning(kind: str, recognizer: Recognizer) -> tuple[np.ndarray, np.ndarray,
     core = kind.partition(" of ")[0].partition(" with ")[0]
     narrower = np.array([f" {name}".endswith(f" {kind}") for name in names])  # a cereal box is a box
     wider = np.array([f" {core}".endswith(f" {name}") for name in names])
+    middle = embedded().names.mean(axis=0)
+    spread = embedded().names - middle
+    cosines = spread @ unit(text - middle) / np.linalg.norm(spread, axis=1)
     if " " not in kind:  # a word's nearest names stand for it, as "mug" does for "Tasse"
-        middle = embedded().names.mean(axis=0)
-        spread = embedded().names - middle
-        cosines = spread @ unit(text - middle) / np.linalg.norm(spread, axis=1)
         narrower |= cosines > max(_SYNONYM, cosines.max() - _AS_NEAR)
-    return text, narrower, ~(narrower | wider)
+    return text, narrower, ~(narrower | wider) & (cosines < _NO_RIVAL)
 
 
 def portrait(track: Track, mask: np.ndarray, up: np.ndarray | None) -> np.ndarray:
