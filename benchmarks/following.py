@@ -47,7 +47,7 @@ def replay(stream: Stream, shots: Sequence[Shot], query: Query) -> Iterator[tupl
         if pending and now >= due:
             stream.correct(*pending)
             pending, due = None, now + _REST
-        elif not pending and (scene.has_unseen or (now >= due and not scene.observed)):
+        elif not pending and now >= due and not scene.observed:
             pending, due = (scene, stream.pipeline.infer(scene, [query])[0]), now + _INFERENCE
         yield shot, stream.respond(query)
 

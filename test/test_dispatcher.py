@@ -66,7 +66,7 @@ class Stream:
         self.known = set()
 
     def advance(self, frame):
-        self.scene = SimpleNamespace(frame=frame, observed=False, has_unseen=False, keyframe=True, message="")
+        self.scene = SimpleNamespace(frame=frame, observed=False, keyframe=True, message="")
         return self.scene
 
     def correct(self, before, after):

@@ -161,7 +161,7 @@ class Dispatcher:
             for one in ready
             if one.stage is not Stage.NEW or now - one.refused >= _REFUSAL_SECONDS or one.settled_on is None
         ]
-        urgent = any(one.stage is Stage.NEW for one in requests) or scene.has_unseen
+        urgent = any(one.stage is Stage.NEW for one in requests)
         if requests and (urgent or (not scene.observed and now >= self._rested)):
             for request in requests:
                 request.stage = Stage.INFERRING if request.stage is Stage.NEW else request.stage
