@@ -95,7 +95,7 @@ def _without_specks(mask: np.ndarray) -> np.ndarray:
         at_edge = min(left, top, width - left - across, height - top - down) == 0
         if at_edge or cv2.contourArea(outline) + across + down >= _MIN_AREA:
             cv2.drawContours(kept, [outline], 0, (1,), cv2.FILLED)
-    return (kept & opened).view(bool)
+    return kept.view(bool) & opened.view(bool)
 
 
 @jit
@@ -113,7 +113,7 @@ def _excuse(
     for row, column in np.ndindex(*marks.shape):
         if not marks[row, column]:
             continue
-        z = depth[row, column]
+        z = float(depth[row, column])
         x, y = rays[0, row, column] * z, rays[1, row, column] * z
         for at in range(len(planes)):
             if abs(planes[at, 0] * x + planes[at, 1] * y + planes[at, 2] * z + planes[at, 3]) < planes[at, 4]:

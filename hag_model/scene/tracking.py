@@ -90,7 +90,8 @@ def _followed(scene: Scene, elapsed: float) -> Scene:
     keep_out = scene.keyframe.keep_out(view, scene.odometry.pose, labels, boxes, planes)
     if (under := labels[keep_out.robots]).any():
         counts = np.bincount(labels.ravel())
-        for number in np.flatnonzero(np.bincount(under, minlength=len(counts))[1:] > counts[1:] / 2) + 1:
+        covered = np.bincount(under, minlength=len(counts)) > counts / 2
+        for number in (np.flatnonzero(covered[1:]) + 1).tolist():
             tracks[number], labels[labels == number] = replace(tracks[number], presence=Presence.HIDDEN), 0
         labels[keep_out.robots] = 0
     return replace(

@@ -64,7 +64,8 @@ def put_down(scene: Scene, grasp: Candidate, shift: np.ndarray) -> bool | None:
         return None
     run.move(run.position + shift, _MOVE_SECONDS / 2)
     assert scene.gripper
-    run.move(run.position + shift, 0.4, lambda _: scene.gripper and scene.gripper.release(run.data))
+    scene.gripper.release(run.data)
+    run.move(run.position + shift, 0.4)
     run.move(run.position + shift - 0.1 * run.rotation[:, 2], _MOVE_SECONDS / 2)
     run.move(run.data.mocap_pos[0].copy(), _HOLD_SECONDS)
     off = np.linalg.norm(run.data.xipos[run.held] - scene.data.xipos[run.held] - shift)
@@ -123,7 +124,7 @@ class _Run:
         self.held = max(scene.objects, key=pressed.count)
 
     def move(
-        self, goal: np.ndarray, seconds: float, each_step: Callable[[float], object] = lambda progress: None
+        self, goal: np.ndarray, seconds: float, each_step: Callable[[float], None] = lambda progress: None
     ) -> None:
         """Ease the wrist to `goal` in a straight line."""
         start = self.data.mocap_pos[0].copy()
