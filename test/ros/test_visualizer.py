@@ -89,8 +89,9 @@ def test_it_shows_the_camera_before_and_after_a_request_with_the_workspace(launc
     assert not heated(decode_colour(pictures[-1]), scene) and not probe.results()
     (box,) = [one for one in probe.seen["markers"][-1].markers if one.ns == "workspace"]
     assert {round(box.pose.position.z + point.z, 3) for point in box.points} == {0.3, 0.9}
-    probe.ask("grasp", once=True)
+    probe.ask("grasp")
     probe.wait(lambda: heated(decode_colour(pictures[-1]), scene))
+    probe.request("")
     probe.wait(lambda: not heated(decode_colour(pictures[-1]), scene))
 
 
