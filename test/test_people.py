@@ -73,7 +73,8 @@ def test_a_person_far_away_and_a_robot_close_by_cost_no_grasp():
 
 def test_a_heatmap_is_an_ordinary_array_to_compute_with(starter, scene):
     heatmap = starter.heatmaps(scene.rgb, ["grasp"])["grasp"]
-    assert type(heatmap.max()) is np.float32 and (2 * heatmap).keep_out is heatmap.keep_out
+    assert type(heatmap.max()) is np.float32 and (2 * heatmap).max() == 2 * heatmap.max()
+    assert (2 * heatmap).keep_out is heatmap.keep_out
     assert heatmap.keep_out.people.mean() == pytest.approx(0, abs=1e-3)
 
 

@@ -69,6 +69,17 @@ def test_a_grasp_that_keeps_moving_is_never_steady(launch, scene, knife):
     status, found = probe.outcome(handle, 10)
     assert status == GoalStatus.STATUS_CANCELED and not found.result.candidates
 
+    handle, _ = probe.send_goal(
+        "find_grasps", FindGrasps, action="grasp", object_id=number, frames=8, timeout=2.5
+    )
+    done = handle.get_result_async()
+    for later in range(step + 1, step + 100):
+        show(probe, knife.frame((4 * abs(later % 20 - 10), 0)))
+        probe.pause(0.1)
+        if done.done():
+            break
+    assert done.result().status == GoalStatus.STATUS_ABORTED
+
 
 def test_teach_records_learns_and_switches_while_serving_goes_on(launch, scene, knife, tmp_path):
     probe, out, frames = launch(action="grasp"), tmp_path / "taught.safetensors", list(knife.demonstration(0))
