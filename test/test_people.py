@@ -177,3 +177,21 @@ def test_a_person_whom_only_a_close_up_shows_is_kept_clear_of(pipeline, knife, m
     assert pipeline.answer(frame, query).candidates[0].has_pose
     monkeypatch.setattr("hag_model.pipeline.grounding.close_up", with_a_person)
     assert [one.reason for one in pipeline.answer(frame, query).candidates] == [Reason.NEAR_PERSON]
+
+
+@pytest.mark.parametrize("has_arm", [False, True])
+def test_a_fingertip_in_a_close_up_is_a_person_only_if_an_arm_could_lead_to_it(
+    pipeline, knife, monkeypatch, has_arm
+):
+    def with_a_fingertip(*arguments):
+        heat, people = close_up(*arguments)
+        row, column = round(0.48 * len(people)), round(0.65 * len(people))  # on the knife's handle
+        people[row - 1 : row + 2, column - 1 : column + 2] = True
+        return heat, people
+
+    depth = knife.still.depth.copy()
+    if has_arm:  # in a sleeve that returns no depth
+        depth[130:155, 370:] = 0
+    monkeypatch.setattr("hag_model.pipeline.grounding.close_up", with_a_fingertip)
+    answer = pipeline.answer(replace(knife.still, depth=depth), Query("pick_up", at=(331, 151)))
+    assert answer.scene.keep_out.people.any() == has_arm == (not answer.candidates[0].has_pose)

@@ -163,9 +163,8 @@ def _near(
                 gap = min(gap, math.sqrt(max(x - breadth, 0) ** 2 + max(y - span, 0) ** 2 + behind**2))
             if gap < distance:
                 return True
-            depth += max(
-                0.7 * (gap - distance), _LEAST_STEP
-            )  # as far as cannot touch, on a ray at 45 degrees
+            slant = math.sqrt(1 + volume[index, 0] ** 2 + volume[index, 1] ** 2)
+            depth += max((gap - distance) / slant, _LEAST_STEP)  # as far as cannot touch
     return False
 
 

@@ -17,6 +17,7 @@ from hag_model.runtime.grounder import Grounder, keep_out_of
 from hag_model.runtime.live_engine import Prediction
 from hag_model.scene.association import Detection, associate
 from hag_model.scene.keyframe import Keyframe, marked_robot
+from hag_model.scene.people import without_shadows, without_strays
 from hag_model.scene.records import MAX_OBJECTS, Scene, Track
 from hag_model.scene.sighting import Appearance, measured_pixels
 from hag_model.scene.stacking import with_stacking
@@ -28,7 +29,6 @@ _MIN_AREA = 12  # pixels of the grid
 _BACKGROUND, _NEVER_BACKGROUND = 2.0, 1.4  # times the nearest object's depth, and metres
 _MAX_FIXED = 10  # for each action
 _ATTACHED = 3  # pixels of the grid, within which a warm region belongs to a loose object
-_FLAT = 0.006  # metres above a surface, under which a person is a shadow or a stain
 
 
 class Wanted(NamedTuple):
@@ -62,7 +62,7 @@ def observe(scene: Scene, grounder: Grounder, wanted: Collection[Wanted]) -> Sce
             if view.frame.camera_pose is not None
             else _up(ground, view, masks, scene.up)
         )
-        people = _without_shadows(people, view, ground, up)
+        people = without_shadows(people, view, ground.plane_under(None, up, ())) if people.any() else people
     masks = [mask & ~robots for mask in masks if area(mask & (people | robots)) < 0.6 * area(mask)]
     masks = _nearest_first(view, [mask for mask in masks if area(mask) >= _MIN_AREA])
 
@@ -90,10 +90,12 @@ def observe(scene: Scene, grounder: Grounder, wanted: Collection[Wanted]) -> Sce
 
 
 def with_people(scene: Scene, more: np.ndarray) -> Scene:
-    """A scene that has just been observed, with more people: bool [h, w]."""
+    """A scene that has just been observed, with the people whom only a close-up shows: bool [h, w]."""
     assert scene.keyframe
     if scene.view.cloud:
-        more = _without_shadows(more, scene.view, Ground(scene.view, scene.grid_labels > 0), scene.up)
+        view, objects = scene.view, scene.grid_labels > 0
+        plane = Ground(view, objects).plane_under(None, scene.up, ())
+        more = without_strays(without_shadows(more, view, plane), view, plane, objects)
     people = scene.keyframe.people | (more & ~scene.keep_out.robots)
     return replace(
         scene,
@@ -151,18 +153,6 @@ def _up(ground: Ground, view: View, masks: list[np.ndarray], otherwise: np.ndarr
     measured = (measured_pixels(view, mask) for mask in masks if mask.any())
     clouds = [(view.rays[:, own] * view.depth[own]).T[::4] for own in measured if own.any()]
     return otherwise if (up := ground.up(clouds)) is None else up
-
-
-def _without_shadows(people: np.ndarray, view: View, ground: Ground, up: np.ndarray) -> np.ndarray:
-    """A person has some thickness, so what depth shows to be the bare surface is none."""
-    if not people.any() or not (plane := ground.plane_under(None, up, ())) or plane.roughness > 1.5 * _FLAT:
-        return people
-    count, found = cv2.connectedComponents(people.view(np.uint8))
-    pieces = np.asarray(found, np.int32)
-    flat = np.abs(plane.heights((view.rays * view.depth).reshape(3, -1))).reshape(view.shape) < _FLAT
-    measured, bare = (np.bincount(pieces[mask], minlength=count) for mask in (view.depth > 0, flat))
-    is_shadow = (bare > 0.95 * measured) & (measured > 0.8 * np.bincount(pieces.ravel()))
-    return people & ~is_shadow[pieces]
 
 
 def _whole_robots(robots: np.ndarray, masks: list[np.ndarray]) -> np.ndarray:
