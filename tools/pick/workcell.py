@@ -19,6 +19,7 @@ from tools.simulation.objects import Maker, vertices_of
 from tools.simulation.scene import World
 
 _MIDDLE = np.array([0.5, 0, 0])  # of the objects
+_TABLE = (0.5, 0.55)  # metres that they may cover, all in reach and in view
 _BIN, _BIN_SIDE = np.array([0.05, 0.55, 0]), 0.4
 _ON_WRIST = rigid([[0, 1, 0], [-1, 0, 0], [0, 0, 1]], (0.06, 0, 0.04))  # the optical frame, in the hand's
 _FIELD_OF_VIEW = 55  # degrees, from top to bottom
@@ -43,8 +44,11 @@ class Workcell:
         world, self._mount, self.rng = World(rng), mount, rng
         made = [make(rng) for make in things.values()]
         order = rng.permutation(len(made))
-        placed = arrange([made[index] for index in order], rng, gaps=(0.02, 0.07))
-        corners = np.vstack([vertices_of(pieces) for pieces in placed])
+        while True:
+            placed = arrange([made[index] for index in order], rng, gaps=(0.02, 0.07))
+            corners = np.vstack([vertices_of(pieces) for pieces in placed])
+            if (np.ptp(corners[:, :2], axis=0) < _TABLE).all():
+                break
         shift = _MIDDLE - (corners.min(axis=0) + corners.max(axis=0)) / 2 * (1, 1, 0)
         for pieces in placed:
             world.add([piece.moved(np.eye(3), shift) for piece in pieces]).add_freejoint()
