@@ -3,8 +3,7 @@
 The clips of mugs are one action and those of tools another. With --tuning, only their first halves train it.
 """
 
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
 import numpy as np
@@ -16,45 +15,37 @@ from benchmarks.touched_parts import labelled_clips
 from hag_model import Grounder
 from hag_model.core.progress import quietly
 from hag_model.datasets.records import DataSet, Demonstration
+from hag_model.evaluation.scoring import evaluate, summarize
 from hag_model.media.image import read_image
-from hag_model.models.hagnet.settings import live_part
 from hag_model.models.model_file import ModelFile
 from hag_model.training.hagnet.config import config_for
 from hag_model.training.hagnet.prepare import prepare
-from hag_model.training.hagnet.training import fit_with_contacts, train_hagnet
+from hag_model.training.hagnet.training import fit_model
 from hag_model.training.live.distilling import distill_hagnet
 
 _KINDS = ("mugs", "tools")
+_BY_THE_BODY = ("mug_yoto_stack", "cup_aina", "mug_dexycb1")
 ROWS: dict[str, dict[str, Any]] = {
     "default": {},
-    "no_contact_loss": {"contacts": {"loss": 0}},
-    "hand_vocabulary": {"contacts": {"vocabulary": False}},
+    "backbone_alone": {"score": {"part_embedding": False}},
     "no_contacts": {"contacts": None, "validation": 0},
+    "probes": {"score": None},
 }
 
 
-def clips_of(halves: int) -> DataSet:
-    names = [(kind, name) for kind in _KINDS for half in carry_over.CLIPS[kind][:halves] for name in half]
-    clips = tuple(Demonstration(name, kind, labelled_clips()[name].path, source=name) for kind, name in names)
-    return DataSet("clips", _KINDS, train_clips=clips)
+def clips_of(actions: Mapping[str, Sequence[str]]) -> DataSet:
+    clips = (
+        Demonstration(name, action, labelled_clips()[name].path, source=name)
+        for action, names in actions.items()
+        for name in names
+    )
+    return DataSet("clips", tuple(actions), train_clips=tuple(clips))
 
 
 def trained(dataset: DataSet, values: dict[str, Any]) -> ModelFile:
     """Without the check on folds, which changes no heatmap."""
-    if (config := config_for(dataset, values, has_boxes=False)).contacts:
-        return fit_with_contacts(prepare(dataset, config), config, None)
-    with TemporaryDirectory() as run:
-        return train_hagnet(dataset, values, Path(run))
-
-
-def eq19_alone(model: ModelFile) -> ModelFile:
-    """With probes that are sure everywhere."""
-    sure = {
-        name: np.full_like(value, 1e3 + 1e3 * ("prior" in name))
-        for name, value in model.weights.items()
-        if name.endswith("coarse.bias")
-    }
-    return ModelFile(model.spec, model.weights | sure)
+    config = config_for(dataset, values, has_boxes=False)
+    return fit_model(prepare(dataset, config), config, None)
 
 
 def print_correlation(teacher: ModelFile, dataset: DataSet, tuning: bool) -> None:
@@ -72,30 +63,44 @@ def print_correlation(teacher: ModelFile, dataset: DataSet, tuning: bool) -> Non
         print(f"Distilled, on {len(values)} images of {name}: r = {np.mean(values):.2f}")
 
 
+def print_pairs() -> None:
+    """Two actions on mugs, scored on all of UMD's: on the handle and on the body, and then both on the handle."""
+    first, second = carry_over.CLIPS["mugs"]
+    mugs = carry_over.handles("mugs", True) + carry_over.handles("mugs", False)
+    for title, clips, parts in (
+        ("Different parts", (first + second, _BY_THE_BODY), ("grasp", "wrap_grasp")),
+        ("One part", (first, second), ("grasp", "grasp")),
+    ):
+        grounder = Grounder.load(trained(clips_of(dict(zip("ab", clips, strict=True))), {}))
+        for action, part in zip("ab", parts, strict=True):
+            maps = {one.name: grounder.raw_heatmaps(read_image(one.image))[action] for one in mugs}
+            mean = summarize(evaluate(lambda one, _, m=maps, p=part: {p: m[one.name]}, mugs, [part])).mean  # type: ignore[misc]
+            found = sum(heat.max() > 0.4 for heat in maps.values())
+            print(
+                f"{title}, {part}: hit {mean['hit']:.2f}, SIM {mean['sim']:.2f}, found on {found} of {len(mugs)}"
+            )
+
+
 def main(
     rows: Annotated[list[str] | None, typer.Argument()] = None,
     seeds: int = 3,
     tuning: bool = False,
     distill: bool = False,
+    pairs: bool = False,
 ) -> None:
     print(carry_over.HEADER)
+    dataset = clips_of({kind: sum(carry_over.CLIPS[kind][: 2 - tuning], ()) for kind in _KINDS})
     with quietly():
-        for row in rows or [*ROWS, "half_the_clips"]:
-            dataset = clips_of(1 if tuning or row == "half_the_clips" else 2)
-            models = [trained(dataset, ROWS.get(row, {}) | {"loop": {"seed": seed}}) for seed in range(seeds)]
-            served = {row: models}
-            if live_part(models[0]) and row != "half_the_clips":
-                served[f"{row}, eq. 19 alone"] = [eq19_alone(model) for model in models]
-            if row == "default":
-                served["the confidence alone"] = [live for model in models if (live := live_part(model))]
-            for name, variants in served.items():
-                for kind in _KINDS:
-                    carry_over.print_mean(
-                        f"{name}: {kind}",
-                        [carry_over.scores(one, kind, kind, tuning) for one in variants],
-                    )
+        for row in rows or ROWS:
+            models = [trained(dataset, ROWS[row] | {"loop": {"seed": seed}}) for seed in range(seeds)]
+            for kind in _KINDS:
+                carry_over.print_mean(
+                    f"{row}: {kind}", [carry_over.scores(one, kind, kind, tuning) for one in models]
+                )
             if distill and row == "default":
                 print_correlation(models[0], dataset, tuning)
+        if pairs:
+            print_pairs()
 
 
 if __name__ == "__main__":

@@ -45,7 +45,7 @@ def pan(x, y):
 def masks(*hands):
     hand = np.any([NOBODY, *(disc(x, y, 22) for x, y in hands)], axis=0)
     arms = np.any([NOBODY, *(bar((x, y + 20), (x, 400), 26) for x, y in hands)], axis=0)
-    return PersonMasks(hand, hand | arms, np.zeros((1, 1, 1), np.float16))
+    return PersonMasks(hand, hand | arms)
 
 
 class DrawnFootage(Footage):

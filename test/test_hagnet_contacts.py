@@ -44,6 +44,36 @@ def test_an_action_that_no_other_clip_confirms_gives_no_pose(folder, scene):
     assert pipeline.answer(frame, "take").candidates[0].has_pose
     assert not any(one.has_pose for one in pipeline.answer(frame, "pour").candidates)
     assert (folder / "run/heatmaps.jpg").is_file()
+    assert sorted(path.name for path in (folder / "run/review").iterdir()) == ["a.jpg", "b.jpg", "c.jpg"]
+
+
+def test_the_score_decides_for_each_object_whether_it_affords_the_action(folder, scene, knife):
+    pipeline = Pipeline.load(folder / "model.safetensors")
+    take, pour = (pipeline.answer(Frame(scene.rgb), action) for action in ("take", "pour"))
+    assert take.scene.labels[knife.point[::-1]] in {one.object_id for one in take.candidates}
+    assert {one.object_id for one in pour.candidates} == {pour.scene.labels[380, 375]}
+    assert np.hypot(pour.candidates[0].u - MUG_HANDLE[0], pour.candidates[0].v - MUG_HANDLE[1]) < 35
+    assert pipeline.grounder.heatmaps(scene.rgb[:120])["pour"].max() < 0.2
+
+
+def test_corrections_move_one_part_and_darken_a_photo_without_searching_the_rest(
+    hag, folder, scene, monkeypatch
+):
+    searched, find = [], contacts._find
+    monkeypatch.setattr(
+        contacts, "_find", lambda one, *rest: searched.append(one.demonstration.name) or find(one, *rest)
+    )
+    monkeypatch.setattr("hag_model.training.hagnet.training.folds", lambda *_: ())
+    hammer = f"take={scene.folder / 'color.png'}@120,230,330,470"
+    options = ("--config", folder / "config.yaml", "--boxes", folder / "boxes.txt", "--run", folder / "run")
+    fixes = ("--box", "c=177,155,272,188@0", "--not", hammer)
+    status, _, err = hag(
+        "train", folder / "clips", *options, *fixes, "--out", folder / "corrected.safetensors"
+    )
+    assert status == 0 and searched == ["pour/c"], err
+    heatmaps = Grounder.load(folder / "corrected.safetensors").heatmaps(scene.rgb)
+    assert heatmaps["pour"][160:185, 190:270].max() > 0.4 > heatmaps["pour"][MUG_HANDLE[::-1]]
+    assert heatmaps["take"][230:470, 120:330].max() < 0.4 < heatmaps["take"][135:170, 280:375].max()
 
 
 def test_scores_on_training_clips_are_called_that(hag, folder):
@@ -63,7 +93,9 @@ def test_its_student_follows_it(folder, scene):
 
 def test_contacts_are_found_again_only_when_the_search_has_changed(folder, monkeypatch):
     searched = []
-    monkeypatch.setattr(contacts, "_find", lambda contact, _: searched.append(contact) or {"problem": "none"})
+    monkeypatch.setattr(
+        contacts, "_find", lambda contact, *_: searched.append(contact) or {"problem": "none"}
+    )
     monkeypatch.setattr(contacts, "ClipNetworks", lambda _: None)
     clips = [contacts.Demonstration("c", "pour", folder / "clips/pour/c", "c")]
     for search, count in ((contacts._SEARCH, 1), (contacts._SEARCH, 1), (contacts._SEARCH[:-1], 2)):

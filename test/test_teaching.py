@@ -9,7 +9,7 @@ import pytest
 
 from benchmarks.touched_parts import labelled_clips
 from hag_model import Grounder, HagError
-from hag_model.contact.footage import ClipNetworks, PersonMasks
+from hag_model.contact.footage import ClipNetworks
 from hag_model.contact.pointing import Mark
 from hag_model.core.actions import LIFT
 from hag_model.core.errors import CancelledError
@@ -19,8 +19,9 @@ from hag_model.media.video import read_frames
 from hag_model.models.model_file import Action
 from hag_model.training.synthesis.pasting import CutOut
 from hag_model.training.synthesis.views import TrainingView
-from hag_model.training.teach.checks import why_not_saved
-from hag_model.training.teach.demonstrations import study
+from hag_model.training.teach.checks import is_learned, why_not_saved
+from hag_model.training.teach.dark_photos import DarkPhoto
+from hag_model.training.teach.demonstrations import read_clip, study
 from hag_model.training.teach.inputs import find_clips, parse_marks, review_paths
 from hag_model.training.teach.restyling import with_slimmer_head
 from hag_model.training.teach.targets import look_alikes
@@ -71,7 +72,7 @@ def test_folders_give_each_video_once_with_a_review_of_its_own(tmp_path):
         (tmp_path / name).touch()
     clips = [clip.path for clip in find_clips([tmp_path, tmp_path / "x" / "cup.MOV"])]
     assert [clip.name for clip in clips] == ["cup.MOV", "cup.mp4"]
-    assert len(set(review_paths(clips, tmp_path / "m.safetensors").values())) == 2
+    assert len(set(review_paths(clips, tmp_path))) == 2
 
 
 def test_a_second_object_of_the_kind_is_not_taught_as_background():
@@ -79,7 +80,7 @@ def test_a_second_object_of_the_kind_is_not_taught_as_background():
     features[9, 9] = features[2, 2]
     whole = np.zeros((120, 120), bool)
     whole[20:30, 20:30] = True
-    alike = look_alikes(PersonMasks(whole, whole, features), whole)
+    alike = look_alikes(features, whole)
     assert alike[90:100, 90:100].all() and not alike[:70].any()
 
 
@@ -106,7 +107,7 @@ def test_a_staged_hand_teaches_the_knifes_handle_and_to_lift(staged, knife, scen
     )
     heatmap = Grounder.load(model).heatmaps(scene.rgb)["take"]
     assert heatmap[knife.point[::-1]] > 0.5 and heatmap[BLADE[::-1]] < 0.2
-    assert model.spec.actions[0].motion == LIFT and "Training" in stages and len(pictures) == 2
+    assert model.spec.actions[0].motion == LIFT and "Training take" in stages and len(pictures) == 2
 
 
 def test_teaching_can_be_cancelled(staged):
@@ -120,14 +121,34 @@ def test_a_mark_on_the_blade_teaches_the_blade_alone(staged, networks, knife, st
     target = study(staged, networks, Mark(pixels, 0)).target
     part = target.scene.targets[0] > 0
     assert part[BLADE[::-1]] and not part[knife.point[::-1]]
-    assert "finds its part in only" in why_not_saved(starter, "grasp", [target], {}, 0)
+    assert "finds its part in only" in why_not_saved(starter, "grasp", [target], [], 0)
 
 
 def test_an_action_that_lights_up_what_must_stay_dark_is_not_saved(staged, networks, starter, scene):
     targets = [study(staged, networks).target]
-    assert not why_not_saved(starter, "grasp", targets, {}, 0)
-    assert "table.png" in why_not_saved(starter, "grasp", targets, {"table.png": scene.rgb}, 0)
-    assert "everyday" in why_not_saved(starter, "grasp", targets, {}, 0.5)
+    table = scene.folder / "color.png"
+    assert not why_not_saved(starter, "grasp", targets, [DarkPhoto.parse(f"{table}@150,140,250,200")], 0)
+    for text in (str(table), f"{table}@280,130,380,175"):
+        assert "color.png" in why_not_saved(starter, "grasp", targets, [DarkPhoto.parse(text)], 0)
+    assert "everyday" in why_not_saved(starter, "grasp", targets, [], 0.5)
+    with pytest.raises(HagError, match="holds none"):
+        DarkPhoto.parse(f"{table}@700,0,800,50")
+
+
+def test_a_clip_with_one_view_of_its_part_is_not_checked_on_a_copy_of_it(staged, networks, starter):
+    frames = list(staged.frames())
+    brief = SimpleNamespace(path=Path("brief"), frames=lambda *_: iter(frames[:1]))
+    target = study(brief, networks, Mark(BLADE_BOX, 0)).target
+    assert not target.later
+    assert is_learned(starter, "cut", target) and not is_learned(starter, "grasp", target)
+
+
+def test_a_correction_does_not_look_for_the_hands_again(staged, networks, monkeypatch):
+    before = read_clip(staged, networks).people
+    monkeypatch.setattr(networks, "_engine", None)
+    after = read_clip(staged, networks, Mark(BLADE, 0)).people
+    assert after[8].hand.any() and (after[8].person & ~after[8].hand).any()
+    assert all((a.hand == b.hand).all() for a, b in zip(before, after, strict=True))
 
 
 def test_a_known_action_is_replaced_only_when_asked(hag, bare_table, starter):

@@ -13,6 +13,18 @@ if TYPE_CHECKING:
 
 Model = Annotated[str, typer.Option(metavar="FILE", help="A model file, or `starter`.")]
 Device = Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda or cuda:N.")]
+Points = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--point", metavar="[CLIP=]X,Y@SECONDS", help="Correct a clip: a pixel on the part, at that time."
+    ),
+]
+Boxes = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--box", metavar="[CLIP=]L,T,R,B@SECONDS", help="Correct a clip: a box around the part, at that time."
+    ),
+]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace results that are already there.")]
 Data = Annotated[
     list[Path], typer.Argument(metavar="DATA...", help="Data folders or manifests; several are mixed.")

@@ -21,6 +21,8 @@ def prepare(
             metavar="DIR", help="For the sheet and the list of clips left out. [default: the cache]"
         ),
     ] = None,
+    point: options.Points = None,
+    box: options.Boxes = None,
     hold_out: options.HoldOut = None,
     top_actions: options.TopActions = None,
     device: options.Device = "auto",
@@ -36,6 +38,7 @@ def prepare(
     from hag_model.datasets.splits import merge
     from hag_model.training.hagnet.clips import entry
     from hag_model.training.hagnet.config import config_for
+    from hag_model.training.hagnet.corrections import Corrections
     from hag_model.training.hagnet.pictures import LEFT_OUT, SHEET, write_report
     from hag_model.training.hagnet.prepare import prepare as prepare_data
     from hag_model.training.processes import processes
@@ -48,8 +51,9 @@ def prepare(
         raise HagError(f"{config} is not for HAG-Net, and only HAG-Net needs preparing. Run `hag train`.")
     processes(device)
     dataset = merge(options.read_data(data, hold_out, top_actions))
-    prepared = prepare_data(dataset, config_for(dataset, settings, bool(boxes)), boxes)
+    corrections = Corrections.parse(dataset, point or [], box or [], [])
+    prepared = prepare_data(dataset, config_for(dataset, settings, bool(boxes)), boxes, corrections)
     if processes().is_main_process:
         folder = out or entry("reports", [path.resolve() for path in data])
         write_report(prepared, folder)
-        console.print(f"Look over the hands and keyframes in {folder / SHEET}")
+        console.print(f"Look over the pictures in {folder}, starting with {SHEET}.")

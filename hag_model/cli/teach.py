@@ -24,19 +24,11 @@ def teach(
     replace: Annotated[
         bool, typer.Option("--replace", help="Teach anew an action that --base knows.")
     ] = False,
-    point: Annotated[
-        list[str] | None,
-        typer.Option(metavar="[CLIP=]X,Y@SECONDS", help="Correct a clip: a pixel on the part, at that time."),
-    ] = None,
-    box: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="[CLIP=]L,T,R,B@SECONDS", help="Correct a clip: a box around the part, at that time."
-        ),
-    ] = None,
+    point: options.Points = None,
+    box: options.Boxes = None,
     dark: Annotated[
-        list[Path] | None,
-        typer.Option("--not", metavar="PHOTO", help="Things that must stay dark; may be repeated."),
+        list[str] | None,
+        typer.Option("--not", metavar="PHOTO[@L,T,R,B]", help="Things that must stay dark; may be repeated."),
     ] = None,
     preview: Annotated[
         bool, typer.Option("--preview", help="Draw the parts found, and stop before training.")
@@ -61,6 +53,7 @@ def teach(
     from hag_model.media.bags import BagTopics
     from hag_model.media.image import write_image
     from hag_model.media.sources import InMetres
+    from hag_model.training.teach.dark_photos import DarkPhoto
     from hag_model.training.teach.inputs import find_clips, parse_marks, review_paths
 
     if not normalize_action(action):
@@ -70,7 +63,8 @@ def teach(
         scale = options.grasp_settings(None, depth_scale).depth_scale
         clips = [InMetres(clip, scale) for clip in clips]
     paths = [clip.path for clip in clips]
-    marks, reviews = parse_marks(point or [], box or [], paths), review_paths(paths, out)
+    marks, photos = parse_marks(point or [], box or [], paths), [DarkPhoto.parse(one) for one in dark or ()]
+    reviews = dict(zip(paths, review_paths(paths, out.parent / f"{out.stem}.review"), strict=True))
     refuse_overwrite(out, overwrite)  # pictures with no model beside them are a preview's, or a refusal's
 
     from hag_model.models.model_file import Action
@@ -97,7 +91,7 @@ def teach(
         taught,
         model,
         marks=marks,
-        dark=dark or (),
+        dark=photos,
         device=device,
         seed=seed,
         on_picture=save_picture,

@@ -24,6 +24,16 @@ def train(
     boxes: Annotated[
         Path | None, typer.Option(metavar="FILE", help="HAG-Net: hand boxes, in place of the detector.")
     ] = None,
+    point: options.Points = None,
+    box: options.Boxes = None,
+    dark: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--not",
+            metavar="[ACTION=]PHOTO[@L,T,R,B]",
+            help="HAG-Net: things that must stay dark; may be repeated.",
+        ),
+    ] = None,
     hold_out: options.HoldOut = None,
     top_actions: options.TopActions = None,
     device: options.Device = "auto",
@@ -41,11 +51,22 @@ def train(
     settings = read_yaml(config) if config else {}
     datasets = options.read_data(data, hold_out, top_actions)
 
+    from hag_model.datasets.splits import merge
     from hag_model.training import recipes
+    from hag_model.training.hagnet.corrections import Corrections
     from hag_model.training.processes import processes
 
     run_dir = run or out.with_suffix(".run")
-    model = recipes.train(datasets, run_dir, settings, backgrounds=backgrounds, boxes=boxes, device=device)
+    corrections = Corrections.parse(merge(datasets), point or [], box or [], dark or [])
+    model = recipes.train(
+        datasets,
+        run_dir,
+        settings,
+        backgrounds=backgrounds,
+        boxes=boxes,
+        corrections=corrections,
+        device=device,
+    )
     if processes().is_main_process:
         model.save(out)
         console.print(f"Saved {out}, with the actions {', '.join(model.spec.action_names)}.")

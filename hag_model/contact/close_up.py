@@ -7,9 +7,8 @@ import cv2
 import numpy as np
 
 from hag_model.contact.camera_motion import warp_mask, warp_points
-from hag_model.contact.footage import Footage
+from hag_model.contact.footage import Footage, Observation
 from hag_model.contact.tracks import Hand
-from hag_model.geometry.support import find_support
 from hag_model.media.image import resize
 
 _LOOK_BACK = 25  # frames
@@ -82,19 +81,17 @@ class CloseUp:
 
     @cached_property
     def parts(self) -> dict[str, np.ndarray]:
-        """As `ClipNetworks.parts`."""
-        return {name: heat * ~self.person for name, heat in self.footage.networks.parts(self.rgb).items()}
+        """As in an `Observation`."""
+        return {name: heat * ~self.person for name, heat in self._observation.parts.items()}
 
     @cached_property
-    def flat(self) -> np.ndarray:
-        """Where depth shows the table, or the face that a part sticks out of: a shadow, a print or a window."""
-        if self._points is None or np.isnan(self._points[::4, ::4, 2]).all():
-            return np.zeros((SIDE, SIDE), bool)
-        seen = self._points[np.isfinite(self._points[..., 2]) & ~self.person].T
-        if not seen.size:
-            return np.zeros((SIDE, SIDE), bool)
-        support = find_support(seen, np.median(seen, axis=1))
-        return self._points @ support.normal + support.offset < support.roughness
+    def objects(self) -> list[np.ndarray]:
+        labels = self._observation.objects
+        return [labels == number for number in np.unique(labels) if number]
+
+    @cached_property
+    def _observation(self) -> Observation:
+        return self.footage.networks.observe(self.rgb)
 
     @cached_property
     def _points(self) -> np.ndarray | None:
@@ -119,24 +116,6 @@ class CloseUp:
             depths[np.isfinite(depths)] if np.isfinite(depths).any() else np.inf
         )
         return grip * np.interp(np.nan_to_num(behind), _OUT_OF_REACH, (1, 0.05))
-
-    def prompts(self) -> np.ndarray:
-        """Points [n, 2] at which to look for things: around the fingers, and on what stands out near them."""
-        angles = np.arange(5) * 2 * np.pi / 5
-        ring = self.fingers + 0.5 * self.hand_size * np.column_stack([np.cos(angles), np.sin(angles)])
-        interest = self.contrast() * _gaussian(self.fingers, 0.8 * self.hand_size) * ~self.person
-        handles = peaks(
-            self.parts["handle"] * _gaussian(self.fingers, self.hand_size), 2, 0.5 * self.hand_size
-        )
-        return np.vstack([self.fingers, ring, handles, peaks(interest, 8, 0.3 * self.hand_size)]).clip(
-            0, SIDE - 1
-        )
-
-    def contrast(self) -> np.ndarray:
-        """How far each pixel's colour is from that of its surroundings, in 8-bit Lab units."""
-        lab = cv2.cvtColor(self.rgb, cv2.COLOR_RGB2LAB)
-        around = cv2.medianBlur(lab, min(int(self.hand_size * 0.6) * 2 + 1, 127))
-        return cv2.GaussianBlur(np.linalg.norm(lab.astype(np.float32) - around, axis=2), (0, 0), 2)
 
 
 def peaks(values: np.ndarray, count: int, apart: float) -> np.ndarray:

@@ -1,6 +1,7 @@
 """A clip, with the people in it and the camera's motion; and the networks that look at it."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,12 +9,14 @@ import cv2
 import numpy as np
 
 from hag_model.contact.camera_motion import CameraMotion
+from hag_model.core.cache import cache_dir, content_digest, digest
 from hag_model.core.errors import HagError
 from hag_model.core.progress import track
 from hag_model.grasping import lift_depth
 from hag_model.media.frame import Frame
-from hag_model.media.image import resize, shrink
-from hag_model.models.model_file import read_model
+from hag_model.media.image import read_image, resize, shrink, write_image
+from hag_model.models.model_file import PEOPLE, read_model
+from hag_model.perception.instances import find_instances
 from hag_model.perception.outlines import Segmenter
 from hag_model.runtime.live_engine import LiveEngine
 
@@ -21,39 +24,62 @@ FPS = 5
 MAX_SECONDS = 30
 _SIDE = 640
 _SHARP_SIDE = 1280
+_PERSON, _HAND = 128, 255  # in a cached picture
 
 
 @dataclass(frozen=True)
 class PersonMasks:
     hand: np.ndarray  # bool [H, W]
     person: np.ndarray  # bool [H, W], hands included
-    features: np.ndarray  # float16 [h, w, channels]: a unit vector for each patch
+
+
+@dataclass(frozen=True)
+class Observation:
+    parts: dict[
+        str, np.ndarray
+    ]  # the starter's heatmaps [H, W], and `handle`: the greater of `grasp` and `open`
+    objects: np.ndarray  # uint8 labels [H, W], from 1
 
 
 class ClipNetworks:
-    """The starter with the people model, and SAM."""
+    """The starter with the people and objects models, and SAM."""
 
     def __init__(self, device: str) -> None:
         self._device, self._starter = device, read_model()
         self._engine = LiveEngine(self._starter, device)
+        self._identity = digest(self._starter, read_model(PEOPLE), self._engine.device)
 
     @cached_property
     def segmenter(self) -> Segmenter:
         return Segmenter(self._device)
 
     def people(self, rgb: np.ndarray) -> PersonMasks:
-        seen = self._engine.predict(rgb, [])
-        hand, person = (cv2.resize(one, rgb.shape[1::-1]) > 0.5 for one in seen.bodies[:2])
-        deepest = seen.features[..., seen.features.shape[2] // 2 :]
-        unit = deepest / np.linalg.norm(deepest, axis=2, keepdims=True)
-        return PersonMasks(hand, person | hand, unit.astype(np.float16))
+        """They are kept in the cache, so a correction does not search its clip again."""
+        path = (
+            cache_dir() / "people" / f"{digest(self._identity, rgb.shape, content_digest(rgb.tobytes()))}.png"
+        )
+        if path.is_file():
+            marks = read_image(path)[..., 0]
+        else:
+            bodies = self._engine.predict(rgb, []).bodies
+            hand, person = (cv2.resize(one, rgb.shape[1::-1]) > 0.5 for one in bodies[:2])
+            marks = np.maximum(hand * np.uint8(_HAND), person * np.uint8(_PERSON))
+            with suppress(OSError, HagError):
+                write_image(path, marks)
+        return PersonMasks(marks == _HAND, marks > 0)
 
-    def parts(self, rgb: np.ndarray) -> dict[str, np.ndarray]:
-        """The starter's heatmaps [H, W], and `handle`: the greater of `grasp` and `open`."""
+    def features(self, rgb: np.ndarray) -> np.ndarray:
+        """[h, w, channels]: a unit vector for each patch."""
+        features = self._engine.predict(rgb, []).features
+        deepest = features[..., features.shape[2] // 2 :]
+        return deepest / np.linalg.norm(deepest, axis=2, keepdims=True)
+
+    def observe(self, rgb: np.ndarray) -> Observation:
         names = self._starter.spec.action_names
-        heat = self._engine.predict(rgb, range(len(names))).heat
-        maps = {name: cv2.resize(one, rgb.shape[1::-1]) for name, one in zip(names, heat, strict=True)}
-        return maps | {"handle": np.maximum(maps["grasp"], maps["open"])}
+        seen = self._engine.predict(rgb, range(len(names)))
+        maps = {name: cv2.resize(one, rgb.shape[1::-1]) for name, one in zip(names, seen.heat, strict=True)}
+        labels = find_instances(rgb, None, None, seen.shared_features, self._device, rgb.shape[:2])
+        return Observation(maps | {"handle": np.maximum(maps["grasp"], maps["open"])}, labels)
 
 
 @dataclass(frozen=True)

@@ -10,17 +10,26 @@ import numpy as np
 from hag_model.contact.camera_motion import warp_mask, warp_points
 from hag_model.contact.close_up import SIDE, CloseUp, peaks
 from hag_model.contact.objects import ObjectMask, whole_of
-from hag_model.media.masks import area, components, dilated, distance_inside, iou, protrusions, smoothness
-from hag_model.perception.outlines import Segments
+from hag_model.media.masks import (
+    area,
+    box_of,
+    components,
+    dilated,
+    distance_inside,
+    iou,
+    protrusions,
+    smoothness,
+)
 
 _MARGIN = 1.5  # the close-up's side over the thing's
 _MAX_WIDTH = 0.65  # hand sizes; fingers do not close around anything wider
 _FULL_GRIP = 0.15  # squared hand sizes
+_LEAST_GRIP = 0.15  # of the grip on the whole thing
 _BEYOND_HAND = 0.1  # of the firmest grip
-_PROTRUSION_QUALITY = 0.7
-_FIRST_LOOK = 0.8  # its outlines are coarser than those of the closer look
-_STARTERS_QUALITY = 0.7  # of a handle as the starter outlines it
-_AS_HANDLE, _AS_FLAT = 0.6, 0.4  # what a piece gains by looking like a handle, and loses by having no relief
+_SAME_THING = 0.25  # IoU of SAM's outline with the coarse one
+_HANDLE, _PROMPTS = 0.4, 4  # the starter's heat; and the points of each kind that SAM is given
+_PIECE_QUALITY = 0.7  # of a protrusion or a handle, beside SAM's own estimates
+_AS_HANDLE = 0.6  # what a piece gains by looking like a handle
 _MIN_FIT = 0.35
 _WRAPPED, _LABEL = 0.4, 0.2  # of the thing
 _COMPACT = 2.0  # its length over its width
@@ -39,7 +48,7 @@ class Part:
 def touched_part(wide: CloseUp, things: Sequence[ObjectMask]) -> Part:
     """A handle or knob of the first of `things` if the fingers are on one, else the surface under them."""
     held = things[0]
-    whole = whole_of(held, things, wide.hand_size)
+    whole = whole_of(held, things)
     left, top, width, height = cv2.boundingRect(whole.view(np.uint8))
     centre = warp_points(np.array([left + width / 2, top + height / 2]), np.linalg.inv(wide.from_rest))
     side = max(_MARGIN * max(width, height), 2 * wide.hand_size) / wide.from_rest[0, 0]
@@ -47,29 +56,25 @@ def touched_part(wide: CloseUp, things: Sequence[ObjectMask]) -> Part:
     closer = partial(warp_mask, homography=view.from_rest @ np.linalg.inv(wide.from_rest), shape=(SIDE, SIDE))
     whole, grip = closer(whole), view.grip(held.hand)
 
+    segmenter, handle = view.footage.networks.segmenter, view.parts["handle"]
+    outline = segmenter.in_boxes(view.rgb, box_of(whole)[None]).masks[0]
+    whole = np.any(components(outline), axis=0) if iou(outline, whole) > _SAME_THING else whole
+    pieces = [*protrusions(whole), *components((handle > _HANDLE) & dilated(whole, 0.15 * view.hand_size))]
     apart = min(0.25 * view.hand_size, 0.2 * area(whole) ** 0.5)
-    inner = distance_inside(whole).clip(max=apart / 2)
-    points = [peaks(grip * inner, 5, apart), peaks(grip * inner * view.contrast(), 5, apart)]
-    points += [peaks(distance_inside(piece), 1, 0) for piece in [whole, *protrusions(whole)[:3]]]
-    segments = view.footage.networks.segmenter.at_points(view.rgb, np.vstack(points))
-    sharp, held_mask = _sharpened(whole, segments), closer(held.mask)
-    whole = sharp | held_mask if area(held_mask) < 0.5 * area(whole) else sharp
-
-    candidates = [(piece, _PROTRUSION_QUALITY) for piece in protrusions(whole)]
-    candidates += [(closer(thing.mask), _FIRST_LOOK * thing.distinct) for thing in things]
+    points = [peaks(grip * distance_inside(whole).clip(max=apart / 2), _PROMPTS, apart)]
+    points += [peaks(distance_inside(piece), 1, 0) for piece in pieces[:_PROMPTS]]
+    segments = segmenter.at_points(view.rgb, np.vstack(points))
+    candidates = [(piece, _PIECE_QUALITY) for piece in pieces]
     candidates += [(m, q * smoothness(m)) for m, q in zip(segments.masks, segments.quality, strict=True)]
-    handle = view.parts["handle"]
-    candidates += [(piece, _STARTERS_QUALITY) for piece in components(handle > 0.4)]
     candidates = [
-        (mask, quality * (1 + _AS_HANDLE * (handle[mask].mean() - 0.5) - _AS_FLAT * view.flat[mask].mean()))
+        (mask, quality * (1 + _AS_HANDLE * (handle[mask].mean() - 0.5)))
         for mask, quality in candidates
         if area(mask)
     ]
     fit, mask = max(
         _fits(candidates, whole, grip, view.hand_size), key=lambda pair: pair[0], default=(0, whole)
     )
-    is_piece = fit >= _MIN_FIT * (0.5 if area(held_mask) < 0.2 * area(whole) else 1)  # the first look saw one
-    is_piece &= not _is_label(mask, whole, handle)
+    is_piece = fit >= _MIN_FIT and not _is_label(mask, whole, handle)
     mask = _stem(mask, grip) if is_piece else components(whole & (grip >= 0.4 * grip[whole].max()))[0]
     point = peaks((grip + 1e-6) * np.sqrt(distance_inside(mask)), 1, 0)[0]
     if not is_piece:
@@ -99,33 +104,22 @@ def _wrapped(touched: np.ndarray, whole: np.ndarray) -> np.ndarray:
     return touched | reduce(lambda body, handle: body & ~handle, protrusions(whole), whole)
 
 
-def _sharpened(whole: np.ndarray, segments: Segments) -> np.ndarray:
-    """The closer look's outline of the same thing, if it has one."""
-    same = [
-        mask for mask in segments.masks if area(mask & whole) > 0.85 * area(whole) and iou(mask, whole) > 0.7
-    ]
-    best = max(same, key=lambda mask: smoothness(mask) + iou(mask, whole), default=whole)
-    return np.any(components(best), axis=0)
-
-
 def _fits(
     candidates: Sequence[tuple[np.ndarray, float]], whole: np.ndarray, grip: np.ndarray, hand_size: float
 ) -> list[tuple[float, np.ndarray]]:
     """Each slim piece of the whole, with how well it matches the fingers' place, in 0..1."""
     near = dilated(whole, 0.15 * hand_size)
     total, firmest = grip[whole].sum() + 1e-9, grip[whole].max() + 1e-9
-    # Furniture is held by a handle, however little of the hand that handle fills.
-    full_grip = np.interp(area(whole) / hand_size**2, (3, 6), (_FULL_GRIP, _FULL_GRIP / 4)) * hand_size**2
     fits = []
     for mask, quality in candidates:
-        if area(mask & near) <= 0.75 * area(mask):
+        if area(mask & near) <= 0.75 * area(mask) or grip[mask].sum() < _LEAST_GRIP * total:
             continue
         mask = components(mask)[0]
         # However slim, a thing that reaches far out of the hand may be a blade at that end.
         sticks_out = area(mask & (grip < _BEYOND_HAND * firmest)) > 0.25 * area(mask)
         is_whole_tool = area(mask) > 0.7 * area(whole) and (sticks_out or area(whole) > 0.3 * hand_size**2)
         if 2 * distance_inside(mask).max() < _MAX_WIDTH * hand_size and not is_whole_tool:
-            share = min(grip[mask].sum() / min(total, full_grip), 1)
+            share = min(grip[mask].sum() / min(total, _FULL_GRIP * hand_size**2), 1)
             # A long handle is not all covered, but the fingers are on nothing else.
             cover = min(max(grip[mask].mean() / firmest, 0.6 * (grip[mask].sum() / total) ** 2), 1)
             fits.append((float(quality * np.sqrt(share * cover)), mask))

@@ -2,18 +2,17 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from hag_model.contact.camera_motion import warp_points
-from hag_model.contact.close_up import SIDE, CloseUp, ReferenceFrame, reference_before, values_at
+from hag_model.contact.close_up import SIDE, CloseUp, ReferenceFrame, peaks, reference_before, values_at
 from hag_model.contact.footage import Footage
 from hag_model.contact.motion import first_motion
 from hag_model.contact.parts import Part
 from hag_model.contact.search import Contact
 from hag_model.contact.tracks import Hand, follow_hands
 from hag_model.core.errors import HagError
-from hag_model.media.masks import area, box_of, iou, piece_at, protrusions
+from hag_model.media.masks import area, box_of, distance_inside, iou, piece_at, protrusions
 
 _FIRST_LOOK = 0.45  # of the frame's longer side
 _MARGIN = 1.6  # the close-up's side over the object's
@@ -78,7 +77,7 @@ def _part_at(view: CloseUp, corners: np.ndarray) -> Part:
         boxed[top : bottom + 1, left : right + 1] = True
         outline = segmenter.in_boxes(view.rgb, corners.reshape(1, 4)).masks[0] & boxed
         mask = outline if area(outline) > 0.1 * area(boxed) else boxed
-        point = np.array(cv2.minMaxLoc(cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, 3))[3], float)
+        point = peaks(distance_inside(mask), 1, 0)[0]
     segments = segmenter.at_points(view.rgb, point[None])
     offered = [
         piece_at(one, point)

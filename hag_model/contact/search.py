@@ -1,6 +1,6 @@
 """Finding where a hand takes hold in a clip.
 
-A hand takes hold where it pauses on a distinct thing that then leaves its place. Each pause is tested
+A hand takes hold where it pauses on an object or a handle that then leaves its place. Each pause is tested
 in turn, until one passes and the other hand has had its chance.
 """
 
@@ -21,11 +21,10 @@ from hag_model.media.masks import iou
 
 _CLEAR = 0.45  # evidence that ends the search
 _BELIEVABLE = 0.22
-_CERTAIN = 0.62  # evidence that needs no support from the starter
 _KNOWN = 0.3  # the starter's mean heat on a part that it knows
 _RIVAL = 0.5  # of the first hold's rank, past which another may be the one that was meant
 _WAIT = FPS  # frames after clear evidence, for the fingers to close and the other hand to arrive
-_MAX_PAUSES = 30  # each costs a run of SAM
+_MAX_PAUSES = 30  # each costs a pass of the networks
 _MIN_REACH = 0.8  # hand sizes
 _TRAVEL_FRAMES = 3 * FPS
 
@@ -74,14 +73,11 @@ def find_contacts(footage: Footage) -> list[Contact]:
 
 def _doubt(holds: Sequence[Hold], contacts: Sequence[Contact]) -> str:
     """Of the first. Where one hand wields a thing by its handle, the other is taken to be helping."""
-    part = contacts[0].part
     on_handle = [one.part.view.parts["handle"][one.part.mask].mean() > _KNOWN for one in contacts]
-    if holds[0].evidence < (_CLEAR if on_handle[0] else _CERTAIN):
+    if holds[0].evidence < _CLEAR:
         return "it is unclear what the hand takes"
     if holds[1:] and holds[1].rank > _RIVAL * holds[0].rank and on_handle[1] >= on_handle[0]:
         return "two hands move two things"
-    if not (on_handle[0] or part.view.parts["pick_up"][part.whole].mean() > _KNOWN / 2):
-        return "the fingers are on neither a handle nor a loose object"
     return ""
 
 
@@ -96,14 +92,17 @@ def _test_pauses(footage: Footage, tracks: Sequence[HandTrack]) -> list[Hold]:
             break
         view = CloseUp(footage, hand, reference_before(footage, hand))
         moments = [near for near in track.hands if abs(near.frame - hand.frame) <= 1]
-        if things := objects_in(view, moments):
-            # A hand that has not reached for anything is probably resting beside it.
-            reached = track.hands[0].frame > 0 or track.travel(0, hand.frame) > _MIN_REACH
+        things, place = objects_in(view, moments)
+        # A hand that has not reached for anything is probably resting beside it.
+        reached = track.hands[0].frame > 0 or track.travel(0, hand.frame) > _MIN_REACH
+        evidence = 0.0
+        if things:
             passing = not things[0].moved and not (reached and track.lingers(hand))
             evidence = things[0].evidence * (1 if reached else 0.6) * (0.4 if passing else 1)
             holds.append(Hold(track, view, things, evidence))
-            if holds[-1].evidence >= _CLEAR and reached:
-                last_frame = min(last_frame, hand.frame + _WAIT)
+        # What it takes first may have no outline. What it takes next is not what was meant.
+        if reached and max(evidence, place.evidence) >= _CLEAR:
+            last_frame = min(last_frame, hand.frame + _WAIT)
     return holds
 
 

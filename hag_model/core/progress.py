@@ -1,6 +1,8 @@
 """Progress of long work: bars on standard error, or a callback that can also cancel the work."""
 
+import math
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
@@ -13,6 +15,8 @@ from rich.table import Table
 from hag_model.core.errors import CancelledError
 
 OnProgress = Callable[[str, float], None]  # the stage, and how much of it is done in 0..1
+
+_SECONDS_A_LINE = 10
 
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 _on_progress: ContextVar[OnProgress | None] = ContextVar("on_progress", default=None)
@@ -54,6 +58,15 @@ def track[Item](items: Iterable[Item], stage: str, total: int | None = None) -> 
     if on_progress := _on_progress.get():
         for done, item in enumerate(items):
             on_progress(stage, min(done / total, 1.0) if total else 0.0)
+            _check_cancelled()
+            yield item
+        return
+    if not console.is_terminal:  # a bar would show only once it is full
+        said = -math.inf
+        for done, item in enumerate(items):
+            if time.monotonic() - said > _SECONDS_A_LINE:
+                console.print(f"{stage}{f': {done}' * bool(done)}{f' of {total}' * bool(done and total)}")
+                said = time.monotonic()
             _check_cancelled()
             yield item
         return

@@ -8,7 +8,7 @@ import numpy as np
 from hag_model.drawing.overlay import blend_heat
 from hag_model.media.image import resize
 
-_TILE, _LABEL = 144, 18  # pixels
+_TILE, _LABEL, _LETTER = 144, 18, 7  # pixels
 _BOX, _OUTLINE = (40, 255, 90), (255, 210, 0)
 
 
@@ -37,13 +37,26 @@ def contact_tile(rgb: np.ndarray, part: np.ndarray, heatmap: np.ndarray, missed:
     return box_tile(tile, np.zeros((0, 4)), outlined=missed)
 
 
-def sheet(rows: Sequence[tuple[str, Sequence[np.ndarray]]]) -> np.ndarray:
+def captioned(tile: np.ndarray, caption: str) -> np.ndarray:
+    tile[-_LABEL:] //= 3
+    _write(tile[-_LABEL:], caption)
+    return tile
+
+
+def sheet(rows: Sequence[tuple[str, Sequence[np.ndarray]]], legend: str = "") -> np.ndarray:
     """uint8 RGB, from (label, tiles) for each row."""
-    canvas = np.zeros((len(rows), _LABEL + _TILE, _TILE * max(len(tiles) for _, tiles in rows), 3), np.uint8)
+    width = max(_TILE * max(len(tiles) for _, tiles in rows), _LETTER * len(legend))
+    canvas, foot = (
+        np.zeros((len(rows), _LABEL + _TILE, width, 3), np.uint8),
+        np.zeros((_LABEL, width, 3), np.uint8),
+    )
     for strip, (label, tiles) in zip(canvas, rows, strict=True):
         strip[_LABEL:, : _TILE * len(tiles)] = np.hstack(tiles)
-        text = label.encode(errors="replace").decode()  # a file's name need not be valid Unicode
-        cv2.putText(
-            strip, text, (3, _LABEL - 5), cv2.FONT_HERSHEY_SIMPLEX, 0.45, (255, 255, 255), 1, cv2.LINE_AA
-        )
-    return np.concatenate(list(canvas))
+        _write(strip, label)
+    _write(foot, legend)
+    return np.concatenate([*canvas, foot] if legend else list(canvas))
+
+
+def _write(strip: np.ndarray, label: str) -> None:
+    text = label.encode(errors="replace").decode()  # a file's name need not be valid Unicode
+    cv2.putText(strip, text, (3, _LABEL - 5), cv2.FONT_HERSHEY_SIMPLEX, 0.45, (255, 255, 255), 1, cv2.LINE_AA)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from hag_model.drawing.sheets import contact_tile, sheet
+from hag_model.drawing.sheets import captioned, contact_tile, sheet
 from hag_model.grasping.settings import DEFAULT_SETTINGS
 from hag_model.media.masks import dilated
 
@@ -13,6 +13,7 @@ MAX_FALSE_ALARMS = 0.15  # of the everyday pictures
 HEADINGS = ("Action", "Agrees with other clips", "Agrees with its training clips", "False alarms", "Verdict")
 _SLACK = 0.03  # of a close-up's side, by which a peak may miss the part
 _TILES = 10
+_LEGEND = "Colour: the heatmap, from blue to red. White: the touched part. Yellow frame: a miss."
 
 
 def finds_part(heat: np.ndarray, part: np.ndarray) -> bool:
@@ -32,10 +33,15 @@ class ActionAgreement:
     trained_on: list[bool] = field(default_factory=list)
     tiles: dict[bool, list[np.ndarray]] = field(default_factory=lambda: {False: [], True: []})
 
-    def add(self, rgb: np.ndarray, part: np.ndarray, heat: np.ndarray, trained_on: bool) -> None:
+    missed: list[str] = field(default_factory=list)  # the clips
+    lit: list[str] = field(default_factory=list)  # photos that must stay dark, and do not
+
+    def add(self, clip: str, rgb: np.ndarray, part: np.ndarray, heat: np.ndarray, trained_on: bool) -> None:
         (self.trained_on if trained_on else self.held_out).append(found := finds_part(heat, part))
+        if not found and clip not in self.missed:
+            self.missed.append(clip)
         if len(self.tiles[trained_on]) < _TILES:
-            self.tiles[trained_on].append(contact_tile(rgb, part, heat, missed=not found))
+            self.tiles[trained_on].append(captioned(contact_tile(rgb, part, heat, missed=not found), clip))
 
     @property
     def problem(self) -> str:
@@ -52,7 +58,7 @@ class ActionAgreement:
             )
         if (self.false_alarms or 0) > MAX_FALSE_ALARMS:
             return "It lights up on everyday things. Film a part that stands out from the rest of its object."
-        return ""
+        return f"It still lights up on {', '.join(self.lit)}." if self.lit else ""
 
     def row(self) -> list[str]:
         """Under `HEADINGS`."""
@@ -60,14 +66,15 @@ class ActionAgreement:
             f"{sum(found)} of {len(found)}" if found else "-" for found in (self.held_out, self.trained_on)
         ]
         alarms = "not measured" if self.false_alarms is None else f"{self.false_alarms:.0%}"
-        return [self.action, *shares, alarms, self.problem or "Passes."]
+        missed = f" Missed: {', '.join(self.missed[:_TILES])}." if self.missed else ""
+        return [self.action, *shares, alarms, (self.problem or "Passes.") + missed]
 
     def as_json(self) -> dict[str, object]:
         counts = {
             name: {"agree": sum(found), "clips": len(found)}
             for name, found in (("held_out", self.held_out), ("training", self.trained_on))
         }
-        return counts | {"false_alarms": self.false_alarms, "problem": self.problem}
+        return counts | {"false_alarms": self.false_alarms, "missed": self.missed, "problem": self.problem}
 
 
 def agreement_sheet(agreements: Iterable[ActionAgreement]) -> np.ndarray | None:
@@ -78,4 +85,4 @@ def agreement_sheet(agreements: Iterable[ActionAgreement]) -> np.ndarray | None:
         for trained_on, tiles in one.tiles.items()
         if tiles
     ]
-    return sheet(rows) if rows else None
+    return sheet(rows, _LEGEND) if rows else None

@@ -18,7 +18,7 @@ from hag_model.core.storage import ASSETS, atomic_write
 from hag_model.models.backbones import Backbone
 from hag_model.models.preprocessing import Preprocessing
 
-FORMAT_VERSION = 2  # version 1 lacks a few keys, whose defaults give its behaviour
+FORMAT_VERSION = 3  # earlier versions lack a few keys, whose defaults give their behaviour
 MAX_MODEL_BYTES = 2 * 1024**3
 STARTER = ASSETS / "starter.safetensors"
 PEOPLE = ASSETS / "people.safetensors"  # a live model whose maps are hands, people and robots

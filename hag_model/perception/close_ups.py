@@ -19,12 +19,16 @@ _SURE, _LARGE = (
 
 
 def close_up(
-    grounder: Grounder, picture: np.ndarray, actions: list[str], shape: tuple[int, ...]
+    grounder: Grounder,
+    picture: np.ndarray,
+    actions: list[str],
+    shape: tuple[int, ...],
+    within: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each action's heat [n, h, w] in `picture`, and bool [h, w] of the people in it, at `shape`."""
     scale = _SIDE / max(picture.shape[:2])
     seen = grounder.predict(
-        resize(picture, *(max(1, round(side * scale)) for side in picture.shape[1::-1])), actions
+        resize(picture, *(max(1, round(side * scale)) for side in picture.shape[1::-1])), actions, within
     )
     heat = np.array([resize(one, shape[1], shape[0]) for one in seen.heat[: len(actions)]])
     bodies = keep_out_of(seen.bodies)

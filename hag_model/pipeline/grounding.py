@@ -16,6 +16,7 @@ from hag_model.scene.records import Scene, Track
 
 _CELLS = 140  # along the longer side of an object's map, at most
 _ATTACHED = 0.15  # of an object's size: how far past its mask a part that touches it may reach
+_AROUND = 12  # cells past its mask that HAG-Net still sees
 _ANYWHERE = 0.45  # the heat of `pick_up` on any of an object that is not a danger
 _MOST_REGIONS, _MIN_CELLS = 4, 4
 
@@ -32,7 +33,8 @@ class Grounded:
 def ground(
     scene: Scene, track: Track, wanted: list[Wanted], grounder: Grounder, selected: bool, threshold: float
 ) -> Grounded:
-    """The first heatmap picks out the objects that are worth a close-up. One that was asked for always is.
+    """The first heatmap picks out the objects that are worth a close-up. One that was asked for always is,
+    and HAG-Net sees every object so, without its neighbours.
 
     `wanted` is the action's heatmap, and then that of any part which it avoids.
     """
@@ -43,15 +45,18 @@ def ground(
     names = [one.action for one in wanted]
     maps, people = np.array([resize(sighting.notes[one], width, height) for one in wanted]), None
     revised = action.second_look and (maps[0] * grown(own, 2)).max() > WORTH_A_CLOSE_UP
-    if not sighting.fixed and (selected or revised):
-        close, people = close_up(grounder, sighting.picture, names, (height, width))
-        maps = np.array([close[0] if selected else combined(maps[0], close[0]), *np.maximum(maps, close)[1:]])
+    alone, others = selected or grounder.judges_objects, _others(scene, track, own.shape)
+    if not sighting.fixed and (alone or revised):
+        close, people = close_up(
+            grounder, sighting.picture, names, (height, width), grown(own, _AROUND) & ~others
+        )
+        maps = np.array([close[0] if alone else combined(maps[0], close[0]), *np.maximum(maps, close)[1:]])
         sighting.notes[BESIDE_A_PERSON] = sighting.notes.get(BESIDE_A_PERSON) or people.any()
     if action.name == PICK_UP:  # whatever has no better part is taken anywhere, but for its blade
         safe = ~grown(maps[1] > threshold / 2, 3) if len(maps) > 1 else True
         heat = np.maximum(maps[0], max(_ANYWHERE, 1.1 * threshold) * safe) * own
     else:
-        heat = maps[0] * _with_attached_parts(own, maps[0], _others(scene, track, own.shape))
+        heat = maps[0] * _with_attached_parts(own, maps[0], others)
     if wanted[0].roi:
         heat = heat * (resize(sighting.notes[wanted[0]], width, height) > 0)
     heat = heat.astype(np.float32)

@@ -25,7 +25,9 @@ _SERIALS = itertools.count()
 class Engine(Protocol):
     device: str  # for people: "cpu (OpenVINO, int8)"
 
-    def predict(self, rgb: np.ndarray, actions: Sequence[int]) -> Prediction: ...
+    def predict(
+        self, rgb: np.ndarray, actions: Sequence[int], within: np.ndarray | None = None
+    ) -> Prediction: ...
 
 
 class Grounder:
@@ -44,10 +46,10 @@ class Grounder:
         file = model if isinstance(model, ModelFile) else read_model(model)
         if file.spec.kind == "live":
             return cls(file.spec, LiveEngine(file, device))
-        from hag_model.runtime.hagnet_engine import ContactHagNetEngine, HagNetEngine
+        from hag_model.runtime.hagnet_engine import HagNetEngine, LiveHagNetEngine
 
         live = live_part(file)
-        return cls(file.spec, ContactHagNetEngine(file, live, device) if live else HagNetEngine(file, device))
+        return cls(file.spec, LiveHagNetEngine(file, live, device) if live else HagNetEngine(file, device))
 
     @property
     def actions(self) -> tuple[str, ...]:
@@ -62,6 +64,11 @@ class Grounder:
     def device_name(self) -> str:
         """As `load` takes it."""
         return self.device.partition(" ")[0]
+
+    @property
+    def judges_objects(self) -> bool:
+        """Whether it says where on one object an action happens, as HAG-Net does, and not where in a scene."""
+        return self.spec.kind == "hagnet"
 
     def action(self, name: str) -> Action:
         return self.spec.actions[action_index(name, self.actions)]
@@ -90,11 +97,13 @@ class Grounder:
         """The model's own maps, which may be hot on people. They are for scoring it, never for a robot."""
         return self._predict(rgb, actions, roi)[0]
 
-    def predict(self, rgb: np.ndarray, actions: Sequence[str]) -> Prediction:
-        """One pass, with every map at the network's own size."""
+    def predict(
+        self, rgb: np.ndarray, actions: Sequence[str], within: np.ndarray | None = None
+    ) -> Prediction:
+        """One pass, with every map at the network's own size. HAG-Net judges only what is `within` a bool mask."""
         indices = [action_index(name, self.actions) for name in actions]
         with self._lock:
-            prediction = self._engine.predict(rgb, indices)
+            prediction = self._engine.predict(rgb, indices, within)
             return replace(prediction, shared_features=prediction.shared_features.copy())
 
     def _predict(

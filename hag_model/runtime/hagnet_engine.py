@@ -8,10 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from hag_model.media.image import resize
 from hag_model.models.hagnet.backbone import load_backbone
 from hag_model.models.hagnet.model import HagNetModel
 from hag_model.models.hagnet.winograd import WinogradConv
-from hag_model.models.live.architecture import architecture_of
+from hag_model.models.live.architecture import channels_of
 from hag_model.models.model_file import ModelFile
 from hag_model.models.servable import example_image
 from hag_model.runtime.live_engine import LiveEngine, Prediction
@@ -47,12 +48,15 @@ class HagNetEngine:
         first_that_agrees([half, None], agrees)
         self.device = f"{device} (torch, {PRECISION_NAMES[self._half]})"
 
-    def predict(self, rgb: np.ndarray, actions: Sequence[int]) -> Prediction:
+    def predict(
+        self, rgb: np.ndarray, actions: Sequence[int], within: np.ndarray | None = None
+    ) -> Prediction:
         """One pass of the backbone, then one of the object branch and its gradient for each action."""
         people = self._people.predict(rgb, [])
         if not actions:
             return people
-        return replace(people, heat=self._model.ground(self._features(rgb), actions).numpy())
+        maps = self._features(rgb)
+        return replace(people, heat=self._model.ground(maps, actions, _on_patches(within, maps)).numpy())
 
     @torch.no_grad()
     def _features(self, rgb: np.ndarray) -> Tensor:
@@ -73,27 +77,41 @@ class HagNetEngine:
             self._model.network.projection.layers = nn.Sequential(*layers)
 
 
-class ContactHagNetEngine:
-    """A HAG-Net that learned from contacts. One pass of its live model gives the features, confidence and people."""
+class LiveHagNetEngine:
+    """A HAG-Net on a live encoder, one pass of which gives its features, the people and any probes."""
 
     def __init__(self, model: ModelFile, live: ModelFile, device: str) -> None:
         self._live, self._device = LiveEngine(live, device), device
-        channels = live.spec.backbone.width_and_patch()[0] * len(architecture_of(live.spec).taps)
-        self._model = HagNetModel.from_file(model, channels).to(device)
+        self._model = HagNetModel.from_file(model, channels_of(live.spec)).to(device)
         known = live.spec.action_names
         self._probes = [known.index(name) if name in known else None for name in model.spec.action_names]
         self.device = self._live.device
 
-    def predict(self, rgb: np.ndarray, actions: Sequence[int]) -> Prediction:
-        """Eq. 19's map times the confidence at each place, scaled to peak where the confidence does."""
+    @torch.no_grad()
+    def predict(
+        self, rgb: np.ndarray, actions: Sequence[int], within: np.ndarray | None = None
+    ) -> Prediction:
         seen = self._live.predict(rgb, [probe for probe in self._probes if probe is not None])
         if not actions:
             return seen
         maps = torch.tensor(seen.features, device=self._device).permute(2, 0, 1)
+        if embedding := self._model.embedding:
+            heats = self._model.ground(embedding(maps[None])[0], actions, _on_patches(within, maps))
+            return replace(seen, heat=heats.numpy())
+        return replace(seen, heat=self._with_probes(seen, maps, actions))
+
+    def _with_probes(self, seen: Prediction, maps: Tensor, actions: Sequence[int]) -> np.ndarray:
+        """Eq. 19's map times the probe's, scaled to peak as high as the probe does."""
         heats = []
         for action, heat in zip(actions, self._model.heatmaps(maps, actions).numpy(), strict=True):
             probe = self._probes[action]
             confidence = np.float32(_UNCHECKED) if probe is None else seen.heat[probe]
             product = confidence * cv2.resize(heat, seen.bodies.shape[:0:-1])
             heats.append(product * (confidence.max() / max(product.max(), 1e-12)))
-        return replace(seen, heat=np.array(heats))
+        return np.array(heats)
+
+
+def _on_patches(within: np.ndarray | None, maps: Tensor) -> Tensor | None:
+    if within is None:
+        return None
+    return torch.tensor(resize(within.astype(np.float32), maps.shape[2], maps.shape[1]), device=maps.device)

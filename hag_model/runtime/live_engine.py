@@ -39,8 +39,10 @@ class LiveEngine:
         self._taps = architecture_of(models[0].spec).taps, _taps(models)
         self.device = self._encoder.device
 
-    def predict(self, rgb: np.ndarray, actions: Sequence[int]) -> Prediction:
-        """`rgb` is uint8 [H, W, 3], of any size."""
+    def predict(
+        self, rgb: np.ndarray, actions: Sequence[int], within: np.ndarray | None = None
+    ) -> Prediction:
+        """`rgb` is uint8 [H, W, 3], of any size. Each place is judged by itself, so `within` changes nothing."""
         pixels = self.preprocessing.resize(rgb)[None]
         (features,) = self._encoder(pixels)
         (maps,) = self._heads(features, pixels)

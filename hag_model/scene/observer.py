@@ -194,7 +194,7 @@ def _fixed_parts(
         if one.fixed_above is None:
             continue
         apart = first * ~(attached | people | robots)
-        if grounder.action(one.action).second_look:
+        if grounder.action(one.action).second_look or grounder.judges_objects:
             apart, more = revise_regions(grounder, view.frame.rgb, one.action, apart, one.roi)
             people = people | more
         apart *= ~(attached | people | robots)

@@ -62,6 +62,7 @@ def fit(
     settings: LoopSettings,
     run_dir: Path | None = None,
     validate: Callable[[], Validation] | None = None,
+    stage: str = "Training",
 ) -> None:
     """Train `task` in place, resuming from `run_dir` if it holds a checkpoint.
 
@@ -96,7 +97,7 @@ def fit(
     is_main = accelerator.is_main_process
     with Curves(run_dir if is_main else None, first_step=checkpoint.step + 1) as curves:
         parallel_task.train()
-        for step, batch in zip(steps, track(batches, "Training") if is_main else batches, strict=True):
+        for step, batch in zip(steps, track(batches, stage) if is_main else batches, strict=True):
             torch.manual_seed(hash((settings.seed, step, accelerator.process_index)))
             optimizer.param_groups[0]["lr"] = _learning_rate(settings, step)
             batch = {name: value.to(accelerator.device, non_blocking=True) for name, value in batch.items()}

@@ -9,6 +9,7 @@ from hag_model.core.progress import OnProgress, reporting
 from hag_model.datasets.records import DataSet
 from hag_model.datasets.splits import merge
 from hag_model.models.model_file import ModelFile
+from hag_model.training.hagnet.corrections import NO_CORRECTIONS, Corrections
 from hag_model.training.hagnet.training import train_hagnet
 from hag_model.training.live.supervised import train_live
 from hag_model.training.processes import processes
@@ -21,6 +22,7 @@ def train(
     *,
     backgrounds: Path | None = None,
     boxes: Path | None = None,
+    corrections: Corrections = NO_CORRECTIONS,
     device: str = "auto",
     on_progress: OnProgress | None = None,
     cancelled: Callable[[], bool] | None = None,
@@ -37,8 +39,10 @@ def train(
         raise HagError(
             f"{'--boxes' if kind == 'live' else '--backgrounds'} does not apply to the {kind} model."
         )
+    if kind == "live" and corrections.dark:
+        raise HagError("--not applies to HAG-Net. For the live model, give --backgrounds.")
     processes(device)
     with reporting(on_progress, cancelled):
         if kind == "live":
             return train_live(datasets, settings, run_dir, backgrounds)
-        return train_hagnet(dataset, settings, run_dir, boxes)
+        return train_hagnet(dataset, settings, run_dir, boxes, corrections)

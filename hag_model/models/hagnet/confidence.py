@@ -1,7 +1,7 @@
 """Whether a heatmap points at anything.
 
-Eq. 19 always has a peak, and the object branch's score cannot tell: it must name some action, and the
-SEM is told the answer. So the backbone's own features under the peak are compared with examples.
+Eq. 19 always has a peak, and a score that was trained without negatives cannot tell: it must name some action, and
+the SEM is told the answer. So the backbone's own features under the peak are compared with examples.
 """
 
 import torch

@@ -40,11 +40,15 @@ def heatmap(network: HagNet, maps: Tensor, action: int, settings: HeatmapSetting
     """X [C, h, w] -> [h, w] on the CPU, with a peak of 1 unless it is 0 throughout."""
     with torch.inference_mode(False), torch.enable_grad():
         leaf = maps.detach().clone().requires_grad_()
-        _, logits = network.object_branch(leaf[None], torch.tensor([action], device=maps.device))
-        (gradient,) = torch.autograd.grad(logits[0, action], leaf)
+        score = network.score(leaf[None], torch.tensor([action], device=maps.device))
+        (gradient,) = torch.autograd.grad(score[0], leaf)
     heat = METHODS[settings.method](maps, gradient).cpu().numpy()
     smooth = torch.from_numpy(gaussian_filter(heat, settings.blur))
-    return _ratio(smooth, smooth.max()) ** settings.power
+    raised = _ratio(smooth, smooth.max()) ** settings.power
+    if settings.half is None:
+        return raised
+    knee = settings.half**settings.power
+    return raised * (1 + knee) / (raised + knee)
 
 
 def _ratio(numerator: Tensor, denominator: Tensor) -> Tensor:

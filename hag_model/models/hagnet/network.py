@@ -91,3 +91,7 @@ class HagNet(nn.Module):
         """X [B, C, h, w] and action indices [B] -> L2P of the projected features [B, C], and logits."""
         pooled = l2_pool(self.projection(self.sem(maps, actions) if self.sem else maps))  # eq. 2
         return pooled, self.classifier(pooled[:, None])[:, 0]
+
+    def score(self, maps: Tensor, actions: Tensor) -> Tensor:
+        """Y [B]: the object branch's logit of the action that it is asked about."""
+        return self.object_branch(maps, actions)[1].gather(1, actions[:, None])[:, 0]

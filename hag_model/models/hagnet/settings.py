@@ -21,7 +21,7 @@ class FrameSettings(Settings):
     fps: float = Field(default=4.0, gt=0, le=60)
     max_side: int = Field(default=640, ge=64)  # of the frames kept on disk
     detect_every: int = Field(default=2, gt=0)  # frames; the boxes between are interpolated
-    detector: DetectorSettings = DetectorSettings()
+    detector: DetectorSettings | None = DetectorSettings()  # OWL-ViT; null: the people model
     hand_spans: float | None = Field(
         default=4.0, ge=1
     )  # the side of the square that is seen; null: the largest
@@ -63,6 +63,8 @@ class HeatmapSettings(Settings):
     method: Method = "eq19"
     blur: float = Field(default=0.7, ge=0)  # sigma, in feature cells
     power: float = Field(default=2.0, gt=0)  # above 1, it darkens the faint background
+    half: float | None = Field(default=None, gt=0)  # the share of the peak past which the map levels off
+    upsample: int = Field(default=1, ge=1, le=8)  # the features are interpolated by this, for a finer map
 
 
 class ModelSettings(Settings):
@@ -71,16 +73,21 @@ class ModelSettings(Settings):
     heatmap: HeatmapSettings = HeatmapSettings()
 
 
+class EmbeddingShape(Settings):
+    width: int = Field(ge=0, le=2048)  # of the starter's part embedding; 0 leaves it out
+    blocks: int = Field(ge=0, le=16)
+    components: int = Field(gt=0, le=4096)
+
+
 class StoredNetwork(ModelSettings):
     """With what training found out."""
 
-    live: dict[str, Any] | None = (
-        None  # the `ModelSpec` of a live model that gives the features and the confidence
-    )
+    # The `ModelSpec` of a live model that gives the features. Any actions of its own are probes.
+    live: dict[str, Any] | None = None
+    embedding: EmbeddingShape | None = None  # with one, the confidence is the object branch's score
     trained_on: tuple[str, ...] = ()  # a digest of each of a user's clips
-    false_alarms: dict[str, float] = Field(
-        default_factory=dict
-    )  # of each action: the share of everyday pictures that it lights up on
+    # Of each action: the share of everyday pictures that it lights up on.
+    false_alarms: dict[str, float] = Field(default_factory=dict)
 
 
 def stored_network(spec: ModelSpec) -> StoredNetwork:
@@ -90,7 +97,7 @@ def stored_network(spec: ModelSpec) -> StoredNetwork:
 
 
 def live_part(model: ModelFile) -> ModelFile | None:
-    """The live model within a HAG-Net that learned from contacts."""
+    """The live model within a HAG-Net, if it takes its features from one."""
     live = stored_network(model.spec).live
     return (
         ModelFile(validate(ModelSpec, live, "The model's network"), weights_under(model, "live."))

@@ -59,6 +59,11 @@ def architecture_of(spec: ModelSpec) -> Architecture:
     return architecture
 
 
+def channels_of(spec: ModelSpec) -> int:
+    """Of the features at its own taps."""
+    return spec.backbone.width_and_patch()[0] * len(architecture_of(spec).taps)
+
+
 def headless_model(taps: tuple[int, ...] = DEFAULT_TAPS, backbone: Backbone = DINOV2_SMALL) -> ModelFile:
     """The bare backbone, to add a first head to."""
     network = Architecture(taps=taps, heads=()).model_dump(exclude_none=True)

@@ -21,7 +21,8 @@ def add_agreement(
     grounder = Grounder.load(model, training_device())
     for contact, seen in zip(contacts, trained_on, strict=True):
         (rgb, part), action = contact.close_up(), contact.demonstration.action
-        agreements[action].add(rgb, part, grounder.raw_heatmaps(rgb, [action])[action], seen)
+        heat = grounder.raw_heatmaps(rgb, [action])[action]
+        agreements[action].add(contact.demonstration.clip.stem, rgb, part, heat, seen)
 
 
 def check_on_clips(model: ModelFile, clips: Sequence[Demonstration]) -> list[ActionAgreement]:
@@ -31,7 +32,7 @@ def check_on_clips(model: ModelFile, clips: Sequence[Demonstration]) -> list[Act
         name: ActionAgreement(name, stored.false_alarms.get(name))
         for name in sorted({clip.action for clip in clips})
     }
-    contacts, _ = find_clip_contacts(clips)
+    contacts = [one for one in find_clip_contacts(clips) if not one.problem]
     add_agreement(
         agreements,
         model,

@@ -10,19 +10,24 @@ from hag_model.datasets.records import Demonstration
 from hag_model.models.hagnet.model import HagNetModel
 from hag_model.models.hagnet.network import HagNet
 from hag_model.models.hagnet.settings import live_part
+from hag_model.models.live.architecture import channels_of
 from hag_model.models.model_file import ModelFile
-from hag_model.perception.hands import HandDetector
 from hag_model.training.hagnet.clips import PreparedClip, try_to_prepare
 from hag_model.training.hagnet.features import Features, PooledClips
+from hag_model.training.hagnet.hands import hand_finder
 
 
 def classify_clips(model: ModelFile, clips: Sequence[Demonstration], device: str) -> list[str]:
     """The predicted action of each clip, whose own label plays no part; empty if it cannot be read."""
-    features = Features(live_part(model) or model.spec.backbone, torch.device(device), keep=False)
-    hagnet = HagNetModel.from_file(model, features.channels)
+    if live := live_part(model):
+        hagnet = HagNetModel.from_file(model, channels_of(live.spec))
+        features = Features(live, torch.device(device), keep=False, embedding=hagnet.embedding)
+    else:
+        features = Features(model.spec.backbone, torch.device(device), keep=False)
+        hagnet = HagNetModel.from_file(model, features.channels)
     network, frames = hagnet.network, hagnet.settings.frames
     pooled = PooledClips(features, network.vocabulary, network.settings.attention)
-    detector = HandDetector(frames.detector, device)
+    detector = hand_finder(frames, device)
     predicted = []
     for demonstration in track(clips, "Classifying clips"):
         clip = try_to_prepare(demonstration, frames, detector)

@@ -13,11 +13,11 @@ from hag_model.core.progress import console
 from hag_model.core.storage import atomic_write
 from hag_model.datasets.records import Demonstration, Picture
 from hag_model.media.folders import IMAGE_SUFFIXES, list_files
-from hag_model.media.image import read_image, write_image
+from hag_model.media.image import read_image, shrink, write_image
 from hag_model.media.video import read_frames
 from hag_model.models.hagnet.settings import FrameSettings
-from hag_model.perception.hands import HandDetector
 from hag_model.training.hagnet.boxes import FrameBoxes, fill_boxes, frame_number
+from hag_model.training.hagnet.hands import HandFinder
 
 FORMAT_VERSION = 1  # raise it when an entry's layout or meaning changes
 Window = tuple[int, int, int, int]
@@ -83,7 +83,7 @@ def read_picture(picture: Picture) -> np.ndarray:
 def try_to_prepare(
     demonstration: Demonstration,
     settings: FrameSettings,
-    detector: HandDetector,
+    detector: HandFinder,
     given: FrameBoxes | None = None,
 ) -> PreparedClip | None:
     """As `prepare_clip`, but a clip or object image that cannot be read is reported, and gives None."""
@@ -101,7 +101,7 @@ def try_to_prepare(
 def prepare_clip(
     demonstration: Demonstration,
     settings: FrameSettings,
-    detector: HandDetector,
+    detector: HandFinder,
     given: FrameBoxes | None = None,
 ) -> PreparedClip:
     """Decode and detect, unless that was done before. `given` boxes take the detector's place."""
@@ -117,18 +117,19 @@ def prepare_clip(
         fps=settings.fps,
         start=start,
         stop=stop,
-        max_side=settings.max_side,
+        max_side=settings.max_side if settings.detector else None,
         folder_fps=demonstration.folder_fps,
     )
     for index, frame in enumerate(frames):
-        write_image(folder / f"{index:05d}.jpg", frame.rgb)
+        rgb = shrink(frame.rgb, settings.max_side)  # as the search for contacts does, to share its cache
+        write_image(folder / f"{index:05d}.jpg", rgb)
         times.append(frame.time)
         if given is not None:
             number = _number_in_folder(demonstration, frame.time) if clip.is_dir() else index + 1
             known[index] = given.get(number, np.zeros((0, 4)))
         elif index % settings.detect_every == 0:
-            known[index] = detector.detect(frame.rgb)[:, :4]
-    height, width = frame.rgb.shape[:2]
+            known[index] = detector.detect(rgb)[:, :4]
+    height, width = rgb.shape[:2]
     boxes = fill_boxes(known, len(times)) * np.array([width, height, width, height])
     description = {
         "format_version": FORMAT_VERSION,

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from hag_model.contact.footage import FPS
 from hag_model.core.errors import HagError
 from hag_model.core.settings import Settings, overlay, validate
 from hag_model.datasets.records import DataSet
@@ -17,9 +18,29 @@ _NO_ATTENTION_IN_SELECTION = {"keyframes": {"hand_attention": False}}
 _NO_SEM = {"network": {"sem": False}}
 _BEST_FRAME_ONLY = {"loss": {"average": 0}}
 
-# Folds take the place of validation, and the confidence keeps the background dark.
-_WITH_CONTACTS = {"contacts": {}, "validation": 0, "heatmap": {"power": 0.3}}
-ADDED_SETTINGS = {"contacts": None, "loss": {"unit_vectors": True}}  # with the values of runs that lack them
+_WITH_SCORE = {
+    "score": {},
+    "heatmap": {"blur": 0, "power": 3, "half": 0.4, "upsample": 2},
+    "loop": {"learning_rate": 1e-2},
+}
+_WITH_PROBES = {"heatmap": {"power": 0.3}}  # which keep the background dark
+_WITH_CONTACTS = {"contacts": {}, "validation": 0}  # folds take its place
+_WITH_BOTH = {
+    "contacts": {"loss": 4},
+    "score": {"loss": 2},  # the contact loss holds the map in place
+    "frames": {
+        "fps": FPS,
+        "detect_every": 1,
+        "detector": None,
+    },  # the search for contacts has found these hands
+}
+# With the values of runs that lack them.
+ADDED_SETTINGS = {
+    "contacts": None,
+    "score": None,
+    "loss": {"unit_vectors": True},
+    "heatmap": {"half": None, "upsample": 1},
+}
 
 ABLATIONS: dict[str, tuple[dict[str, Any], ...]] = {
     "random_a": (_RANDOM_FRAMES, _NO_ATTENTION),
@@ -70,6 +91,15 @@ class ContactSettings(Settings):
     folds: int = Field(default=3, ge=2)  # of the check on clips that it did not train on
 
 
+class ScoreSettings(Settings):
+    """The object branch's score is trained against things that do not afford the action, and is the confidence."""
+
+    loss: float = Field(
+        default=0.05, gt=0
+    )  # more would pull the map off a part that everyday things have too
+    part_embedding: bool = True  # the starter's, beside the backbone's own features
+
+
 class HagNetConfig(ModelSettings):
     backbone: Literal["dinov2", "resnet50"] = "dinov2"
     keyframes: KeyframeSettings = KeyframeSettings()
@@ -81,6 +111,7 @@ class HagNetConfig(ModelSettings):
     skip_handless: bool = True  # leave out clips in which no hand is found
     not_graspable: tuple[str, ...] = ()  # actions that give regions, never a pose
     contacts: ContactSettings | None = None
+    score: ScoreSettings | None = None  # null: the confidence is a probe's with contacts, and else a vote
     ablation: str | None = None  # a row of Table V or VI, applied over the other settings
 
     @property
@@ -90,17 +121,23 @@ class HagNetConfig(ModelSettings):
 
 
 def config_for(dataset: DataSet, values: dict[str, Any], has_boxes: bool) -> HagNetConfig:
-    """A user's own clips learn from contacts too, unless boxes are given or `values` ask for the paper's way."""
-    papers = (
-        has_boxes or values.get("backbone") == "resnet50" or values.get("augment") or values.get("ablation")
-    )
-    wanted = values.get("contacts", {} if dataset.is_users_own and not papers else None)
-    config = resolve_config(values if wanted is None else overlay(_WITH_CONTACTS, values))
-    if config.contacts and (config.augment or config.backbone != "dinov2"):
-        raise HagError(
-            "contacts needs backbone: dinov2 and augment: false. Set contacts: null to keep yours."
-        )
-    return config
+    """A user's own clips get this project's additions, unless `values` ask for the paper's way.
+
+    Given boxes leave out the contacts.
+    """
+    base = resolve_config(values)
+    needs_papers = base.backbone != "dinov2" or base.augment
+    by_default = {} if dataset.is_users_own and not (needs_papers or base.ablation) else None
+    contacts = values.get("contacts", None if has_boxes else by_default) is not None
+    score = values.get("score", by_default if base.network.vocabulary else None) is not None
+    if needs_papers and (contacts or score):
+        key = "contacts" if contacts else "score"
+        raise HagError(f"{key} needs backbone: dinov2 and augment: false. Set {key}: null to keep yours.")
+    if score and not base.network.vocabulary:
+        raise HagError("score needs a vocabulary. Set score: null to train without one.")
+    confidence = _WITH_SCORE if score else _WITH_PROBES if contacts else {}
+    additions = (_WITH_CONTACTS if contacts else {}, confidence, _WITH_BOTH if contacts and score else {})
+    return resolve_config(overlay(*additions, values))
 
 
 def resolve_config(values: dict[str, Any]) -> HagNetConfig:

@@ -6,13 +6,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from hag_model.core.cache import digest, file_identity
+from hag_model.core.cache import content_digest, digest, file_identity
 from hag_model.datasets.records import Picture
 from hag_model.models.backbones import Backbone
 from hag_model.models.hagnet.attention import attend
 from hag_model.models.hagnet.backbone import PREPROCESSING, load_backbone
+from hag_model.models.hagnet.embedding import PatchEmbedding
 from hag_model.models.hagnet.settings import AttentionSettings
-from hag_model.models.live.architecture import architecture_of, with_actions
+from hag_model.models.live.architecture import channels_of, with_actions
 from hag_model.models.model_file import ModelFile
 from hag_model.runtime.live_engine import load_encoder
 from hag_model.training.hagnet.clips import PreparedClip, entry, read_picture, save_array
@@ -24,24 +25,38 @@ _BATCH = 16
 class Features:
     """With `keep`, maps are cached: 0.2 MB a picture for DINOv2, and 3.2 MB for ResNet-50."""
 
-    def __init__(self, source: Backbone | ModelFile, device: torch.device, keep: bool) -> None:
+    def __init__(
+        self,
+        source: Backbone | ModelFile,
+        device: torch.device,
+        keep: bool,
+        embedding: PatchEmbedding | None = None,
+    ) -> None:
         """`source` is a backbone, which runs in torch, or a live model, whose encoder runs as it is served."""
-        self.identity, self.device, self._keep = source, device, keep
+        self.identity: object = source
+        self.device, self._keep, self.embedding = device, keep, embedding
         if isinstance(source, ModelFile):
             self.backbone, self.identity = source.spec.backbone, with_actions(source, ())
             encode = load_encoder(source, training_device())
             self._network = lambda rgb: torch.tensor(
                 np.array([encode(one) for one in rgb.cpu().numpy()])
             ).movedim(3, 1)
-            self.channels = source.spec.backbone.width_and_patch()[0] * len(architecture_of(source.spec).taps)
+            self.channels = channels_of(source.spec)
         else:
             self.backbone, self._network = source, (network := load_backbone(source).to(device))
             self.channels = network.channels
+        if embedding:
+            self.identity = self.identity, content_digest(embedding.projection.numpy().tobytes())
+            self.channels = embedding.shape.components
 
     @torch.no_grad()
     def encode(self, rgb: Tensor) -> Tensor:
         """uint8 [B, 224, 224, 3] -> [B, C, h, w] on the device."""
-        return self._network(rgb.to(self.device)).to(self.device)
+        return self.embedded(self._network(rgb.to(self.device))).to(self.device)
+
+    def embedded(self, maps: Tensor) -> Tensor:
+        """A live encoder's [B, C, h, w] on the CPU, as this gives them."""
+        return self.embedding(maps) if self.embedding else maps
 
     def of(self, pictures: Sequence[Picture]) -> Tensor:
         """[len(pictures), C, h, w] on the CPU, rounded to half precision whether or not it was cached."""

@@ -14,6 +14,7 @@ from hag_model.training.hagnet.classifying import classify
 from hag_model.training.hagnet.config import HagNetConfig
 from hag_model.training.hagnet.features import Features, PooledClips
 from hag_model.training.hagnet.losses import contact_loss, total_loss
+from hag_model.training.hagnet.negatives import score_loss
 from hag_model.training.hagnet.pictures import sample_heatmaps
 from hag_model.training.hagnet.prepare import Prepared
 from hag_model.training.hagnet.sampling import Samples
@@ -33,6 +34,9 @@ class HagNetTask(nn.Module):
         if (contacts := self._config.contacts) and contacts.loss:
             terms["contact"] = contact_loss(self.network, objects[:, 0], batch["part"], batch["action"])
             terms["loss"] = terms["loss"] + contacts.loss * terms["contact"]
+        if score := self._config.score:
+            terms["score"] = score_loss(self.network, objects[:, 0], batch)
+            terms["loss"] = terms["loss"] + score.loss * terms["score"]
         return terms
 
     def _maps(self, inputs: Tensor) -> Tensor:
@@ -48,14 +52,17 @@ def fit_hagnet(
     """The trained model, whose confidence is not yet calibrated, and its actions."""
     samples = Samples(prepared, config)
     torch.manual_seed(config.loop.seed)
+    features = prepared.features
     model = HagNetModel(
-        prepared.features.channels, len(samples.actions), config.stored, votes=not config.contacts
+        features.channels, len(samples.actions), config.stored, not config.contacts, features.embedding
     )
     model.network.vocabulary.load_state_dict(prepared.vocabulary.state_dict())
     # Features are held by this process, which may also own a GPU: workers help only to decode pixels.
     loop = config.loop if config.augment else config.loop.model_copy(update={"workers": 0})
     task = HagNetTask(model.network, prepared.features, config)
-    fit(task, samples, loop, run_dir, _validator(model, prepared, samples.actions, config))
+    fit(
+        task, samples, loop, run_dir, _validator(model, prepared, samples.actions, config), "Training HAG-Net"
+    )
     return model.eval(), samples.actions
 
 

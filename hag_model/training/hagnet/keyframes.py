@@ -111,7 +111,7 @@ def _select(
 
     torch.manual_seed(loop.seed)
     network = SelectionNetwork(channels, width, len(data.actions))
-    fit(network, sample, loop, run)
+    fit(network, sample, loop, run, stage="Training the selection network")
 
     @torch.no_grad()
     def select(clip: PreparedClip) -> list[int]:

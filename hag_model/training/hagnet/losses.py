@@ -42,7 +42,7 @@ def total_loss(
 def contact_loss(network: HagNet, objects: Tensor, parts: Tensor, actions: Tensor) -> Tensor:
     """The cross-entropy of eq. 19's map with the touched part, as distributions. X [B, C, h, w], and parts [B, h, w]."""
     maps = objects.detach().requires_grad_()
-    scores = network.object_branch(maps, actions)[1].gather(1, actions[:, None])
+    scores = network.score(maps, actions)
     heat = eq19(maps, torch.autograd.grad(scores.sum(), maps, create_graph=True)[0]).flatten(1) + 1e-9
     wanted = F.normalize(parts.flatten(1), p=1)
     return -(wanted * F.normalize(heat, p=1).clamp(min=1e-6).log()).sum() / wanted.sum().clamp(min=1)

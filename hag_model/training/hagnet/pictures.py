@@ -1,5 +1,6 @@
 """What preparation and training show of their work."""
 
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,14 +13,15 @@ from hag_model.models.hagnet.model import HagNetModel
 from hag_model.training.hagnet.clips import PreparedClip, read_picture
 from hag_model.training.hagnet.features import Features
 from hag_model.training.hagnet.prepare import Prepared
+from hag_model.training.teach.inputs import review_paths
 
-SHEET, LEFT_OUT = "keyframes.jpg", "left_out.txt"
+SHEET, LEFT_OUT, REVIEW = "keyframes.jpg", "left_out.txt", "review"
 _CLIPS, _FRAMES, _HEATMAPS = 48, 10, 8
 
 
 def write_report(prepared: Prepared, folder: Path) -> None:
     """The sheet has a row a clip, with its object, then its frames and their hands, keyframes outlined.
-    The list names each clip that is not used, and why."""
+    The list names each clip that is not used, and why. Each clip's contact has a picture of its own."""
     rows = []
     for clip in _spread(prepared.training, _CLIPS):
         keyframes = prepared.keyframes[clip]
@@ -36,11 +38,13 @@ def write_report(prepared: Prepared, folder: Path) -> None:
             at_rest = box_tile(read_picture(clip.object_pictures[0]), np.zeros((0, 4)), False)
         rows.append((clip.demonstration.name, [at_rest, *tiles]))
     write_image(folder / SHEET, sheet(rows))
+    drawn = [one for one in (*prepared.contacts.values(), *prepared.unclear) if one.review.is_file()]
+    paths = review_paths([one.demonstration.clip for one in drawn], folder / REVIEW)
+    for contact, path in zip(drawn, paths, strict=True):
+        with atomic_write(path) as partial:
+            shutil.copyfile(contact.review, partial)
     with atomic_write(folder / LEFT_OUT) as partial:
         lines = [f"{name}: {reason}\n" for name, reason in prepared.left_out.items()]
-        lines += [
-            f"{name}: used for its label alone, as {reason}\n" for name, reason in prepared.no_contact.items()
-        ]
         partial.write_text("".join(lines), encoding="utf-8", errors="replace")
 
 

@@ -13,15 +13,19 @@ from hag_model.datasets.splits import split_by_source
 from hag_model.media.folders import describe_left_out
 from hag_model.models.hagnet.backbone import BACKBONES
 from hag_model.models.model_file import read_model
-from hag_model.perception.hands import HandDetector
 from hag_model.training.hagnet.boxes import read_boxes
 from hag_model.training.hagnet.clips import PreparedClip, try_to_prepare
 from hag_model.training.hagnet.config import HagNetConfig
 from hag_model.training.hagnet.contacts import ClipContact, find_clip_contacts
+from hag_model.training.hagnet.corrections import NO_CORRECTIONS, Corrections, DarkExamples
 from hag_model.training.hagnet.features import Features
+from hag_model.training.hagnet.hands import hand_finder
 from hag_model.training.hagnet.keyframes import pick_keyframes
+from hag_model.training.hagnet.negatives import patch_embedding
 from hag_model.training.hagnet.vocabularies import learn_vocabulary
 from hag_model.training.processes import processes, shared_map, training_device
+
+_LISTED = 100  # clips whose contacts are printed
 
 
 @dataclass(frozen=True)
@@ -32,15 +36,27 @@ class Prepared:
     vocabulary: nn.Module
     left_out: dict[str, str]  # name -> why
     contacts: dict[PreparedClip, ClipContact]  # of the training clips that have a clear one
-    no_contact: dict[str, str]  # name -> why
+    unclear: list[ClipContact]  # of the others
+    dark: dict[str, DarkExamples]  # by action
 
     @property
     def training(self) -> list[PreparedClip]:
         return list(self.keyframes)
 
 
-def prepare(dataset: DataSet, config: HagNetConfig, boxes: Path | None = None) -> Prepared:
+def prepare(
+    dataset: DataSet,
+    config: HagNetConfig,
+    boxes: Path | None = None,
+    corrections: Corrections = NO_CORRECTIONS,
+) -> Prepared:
     """Only the training split is read, and the clips held out of it for validation shape nothing."""
+    if corrections.marks and not config.contacts:
+        raise HagError(
+            "--point and --box correct a clip's contact, and this run has none. Add `contacts: {}`."
+        )
+    if corrections.dark and not (config.contacts or config.score):
+        raise HagError("--not needs a confidence that learns from negatives. Add `score: {}` to the config.")
     left_out: dict[str, str] = {}
     _check_enough(dataset.train_clips, left_out)
     clips = _usable_clips(dataset.train_clips, config, boxes, left_out)
@@ -52,12 +68,13 @@ def prepare(dataset: DataSet, config: HagNetConfig, boxes: Path | None = None) -
     )
     _check_enough([clip.demonstration for clip in training], left_out)
 
-    found, no_contact = (
-        find_clip_contacts([clip.demonstration for clip in training]) if config.contacts else ([], {})
-    )
-    contacts = {clips[contact.demonstration.name]: contact for contact in found}
-    source = read_model() if config.contacts else BACKBONES[config.backbone]
-    features = Features(source, processes().device, keep=not config.augment)
+    shown = [clip.demonstration for clip in training]
+    found = find_clip_contacts(shown, corrections.marks) if config.contacts else []
+    contacts = {clips[one.demonstration.name]: one for one in found if not one.problem}
+    unclear = [one for one in found if one.problem]
+    source = read_model() if config.contacts or config.score else BACKBONES[config.backbone]
+    embedding = config.score and patch_embedding(config.score.part_embedding)
+    features = Features(source, processes().device, not config.augment, embedding)
     vocabulary = learn_vocabulary(training, contacts, features, config)
     picked = dict(zip(training, pick_keyframes(training, features, vocabulary, config), strict=True))
     recognised = {clip.demonstration.action for clip, frames in picked.items() if frames}
@@ -75,9 +92,10 @@ def prepare(dataset: DataSet, config: HagNetConfig, boxes: Path | None = None) -
         if lost := sorted({clip.action for clip in dataset.train_clips} - actions):
             summary += f" No clip is left of: {', '.join(lost)}."
         console.print(f"{summary} {describe_left_out(left_out)}")
-        if config.contacts:
-            console.print(f"Contacts: {len(contacts)}. {describe_left_out(no_contact)}")
-    return Prepared(keyframes, validation, features, vocabulary, left_out, contacts, no_contact)
+        for one in found[:_LISTED]:
+            console.print(f"{'No contact. ' * bool(one.problem)}{one.summary}")
+    dark = {action: DarkExamples(photos) for action, photos in corrections.dark.items()}
+    return Prepared(keyframes, validation, features, vocabulary, left_out, contacts, unclear, dark)
 
 
 def _usable_clips(
@@ -87,7 +105,7 @@ def _usable_clips(
     left_out: dict[str, str],
 ) -> dict[str, PreparedClip]:
     given = read_boxes(boxes, {demonstration.clip for demonstration in demonstrations}) if boxes else {}
-    detector = HandDetector(config.frames.detector, training_device())
+    detector = hand_finder(config.frames, training_device())
 
     def attempt(demonstration: Demonstration) -> Path | str:
         """The prepared folder, or why there is none."""

@@ -8,14 +8,19 @@ import torch
 from torch import Tensor
 
 from hag_model.datasets.records import Picture
+from hag_model.models.hagnet.attention import hand_masks
 from hag_model.models.hagnet.backbone import PREPROCESSING
+from hag_model.models.hagnet.settings import AttentionSettings
 from hag_model.training.hagnet.clips import PreparedClip, read_picture
 from hag_model.training.hagnet.config import HagNetConfig
 from hag_model.training.hagnet.keyframes import BalancedClips, consecutive
+from hag_model.training.hagnet.negatives import everyday_pictures
 from hag_model.training.hagnet.prepare import Prepared
 from hag_model.training.loop import Batch
 
 _CROP = 224 / 256
+_EVERYDAY = 4  # negatives with each sample, each made of two pictures
+_UNDER_HANDS = AttentionSettings(grow=0.2, hole=1.0)
 _HELD_BYTES = 512 * 1024**2  # of features in memory
 
 
@@ -23,6 +28,8 @@ class Samples:
     """`video` and `objects` are uint8 pixels [N, 224, 224, 3] when augmenting, and else X [N, C, h, w].
 
     With contacts, `part` [h, w] is the touched part of the first object; it is zero where that is unknown.
+    With a score, `touched` [h, w] is that part or else where the hands were, `shows_part` says whether the object
+    does, `everyday` is X of a few other pictures, and `dark` is X of one that the user has ruled out, or zeros.
     """
 
     def __init__(self, prepared: Prepared, config: HagNetConfig) -> None:
@@ -30,6 +37,9 @@ class Samples:
         self._data = BalancedClips(prepared.training)
         self.actions = self._data.actions
         one = self._read_maps(prepared.training[0].frame(0))
+        if config.score:
+            pictures, set_aside = everyday_pictures(config.score.part_embedding)
+            self._everyday = prepared.vocabulary(pictures[~set_aside])
         self._maps = lru_cache(_HELD_BYTES // one.nbytes)(self._read_maps)
 
     def __call__(self, rng: np.random.Generator) -> Batch:
@@ -45,9 +55,32 @@ class Samples:
         if self._config.contacts:
             sample["part"] = torch.zeros(at_rest.shape[2:])
             if contact := self._prepared.contacts.get(clip):
-                maps, sample["part"] = contact.draw(rng)
+                maps, sample["part"] = contact.draw(rng, self._prepared.features)
                 at_rest[0] = self._prepared.vocabulary(maps[None])[0]
-        return sample
+        return sample | self._negatives(clip, sample, rng) if self._config.score else sample
+
+    def _negatives(self, clip: PreparedClip, sample: Batch, rng: np.random.Generator) -> Batch:
+        prepared, objects = self._prepared, sample["objects"]
+        if clip in prepared.contacts:
+            touched = sample["part"]
+        else:  # an object's own picture has another frame of reference than the hands
+            touched = hand_masks(sample["boxes"].flatten(0, 1), objects.shape[-1], _UNDER_HANDS)
+            touched *= not clip.demonstration.object_pictures
+        pairs = self._everyday[rng.integers(len(self._everyday), size=(_EVERYDAY, 2))]
+        negatives = {
+            "touched": touched,
+            "shows_part": torch.tensor(clip not in prepared.contacts or bool(touched.sum() > 0.5)),
+            "everyday": torch.cat(pairs.unbind(1), 2),
+        }
+        if prepared.dark:
+            photos, negatives["dark"] = (
+                prepared.dark.get(clip.demonstration.action),
+                torch.zeros_like(objects[0]),
+            )
+            if photos:
+                maps, weights = photos.draw(rng, prepared.features)
+                negatives["dark"] = prepared.vocabulary(maps[None])[0] * weights
+        return negatives
 
     def _frames(self, clip: PreparedClip, rng: np.random.Generator) -> list[int]:
         keyframes, count = self._prepared.keyframes[clip], self._config.network.clip_frames

@@ -16,6 +16,7 @@ from hag_model.training.hagnet.clips import PreparedClip, entry
 from hag_model.training.hagnet.config import HagNetConfig
 from hag_model.training.hagnet.contacts import ClipContact
 from hag_model.training.hagnet.features import Features
+from hag_model.training.hagnet.negatives import everyday_pictures
 from hag_model.training.processes import processes
 
 _FRAMES, _PATCHES_A_FRAME = 512, 128
@@ -39,7 +40,7 @@ def learn_vocabulary(
     def draw(rng: np.random.Generator) -> tuple[Tensor, Tensor]:
         clip = clips[int(rng.integers(len(clips)))]
         if clip in contacts:
-            return contacts[clip].draw(rng)
+            return contacts[clip].draw(rng, features)
         frame = int(rng.integers(len(clip)))
         maps = features.of([clip.frame(frame)])[0]
         return maps, hand_masks(torch.tensor(clip.boxes[frame]), maps.shape[-1], AttentionSettings())
@@ -52,6 +53,10 @@ def learn_vocabulary(
                 places = rng.choice(mask.numel(), _PATCHES_A_FRAME, replace=False)
                 patches.append(maps.flatten(1).T[places])
                 nearness.append(mask.flatten()[places])
+            if config.score and contacts:  # so that what affords nothing has words of its own
+                pictures, set_aside = everyday_pictures(config.score.part_embedding)
+                patches.append(pictures[~set_aside].movedim(1, -1).flatten(0, 2))
+                nearness.append(torch.zeros(len(patches[-1])))
             vocabulary.learn(torch.cat(patches), torch.cat(nearness), torch.Generator().manual_seed(seed))
             with atomic_write(path) as partial:
                 save_file(vocabulary.state_dict(), partial)

@@ -34,7 +34,9 @@ from hag_model.models.model_file import Action, ModelFile
 from hag_model.perception.hands import HandDetector
 from hag_model.runtime.grounder import Grounder
 from hag_model.training.hagnet.clips import try_to_prepare
+from hag_model.training.live.embedding import with_embedding
 from hag_model.training.live.heads import ADDED_SETTINGS, HeadSettings, HeadTask, encoded_crops, train_head
+from hag_model.training.live.probes import PROBE_SHAPE
 from hag_model.training.loop import Sampler, fit
 from hag_model.training.processes import training_device
 from hag_model.training.runs import open_run
@@ -45,6 +47,7 @@ PhotoOrClip = Path | Demonstration
 _FRAMING = Framing(zoom=(0.85, 1.4), hue_chance=0.25)
 _CLOSE_BY = Framing(zoom=(0.9, 3.0), shift=0.25, hue_chance=0.25)
 _FROM_PROBES = {"views": 400, "loop": {"steps": 400, "learning_rate": 5e-4}}  # which start out close
+_AS_PROBES = {"views": 400, "loop": {"steps": 400, "learning_rate": 5e-3}}
 _FRAMES = FrameSettings(fps=2, hand_spans=None)
 
 
@@ -73,7 +76,13 @@ def distill_hagnet(
     if teacher.spec.kind != "hagnet":
         raise HagError("That is a live model already. `hag distill` takes a HAG-Net.")
     live = live_part(teacher)
-    settings = validate(DistillSettings, overlay(_FROM_PROBES if live else {}, config), "The config")
+    has_probes = bool(live and live.spec.actions)
+    settings = validate(
+        DistillSettings,
+        overlay((_FROM_PROBES if has_probes else _AS_PROBES) if live else {}, config),
+        "The config",
+    )
+    live = live if live is None or has_probes else with_embedding(None)[0]
     chosen = np.random.default_rng(settings.loop.seed).permutation(len(sources))[: settings.views]
     pictures = [found for index in track(chosen, "Reading") if (found := _pictures(sources[index]))]
     if not pictures:
@@ -113,7 +122,7 @@ class _Probes(nn.Module):
 
     def __init__(self, live: ModelFile, actions: Sequence[Action]) -> None:
         super().__init__()
-        (head, *probes), self.shape = load_heads(live), architecture_of(live.spec).heads[-1]
+        (head, *probes), self.shape = load_heads(live), PROBE_SHAPE.model_copy(update={"probes": 0})
         assert isinstance(head, Head)
         known = dict(zip(live.spec.action_names, probes, strict=True))
         channels = head.reduce.in_channels + head.reduce.out_channels
@@ -129,9 +138,7 @@ class _Probes(nn.Module):
 def _tuned_probes(
     live: ModelFile, actions: Sequence[Action], sample: Sampler, settings: HeadSettings, run_dir: Path | None
 ) -> ModelFile:
-    """The student of a HAG-Net that learned from contacts starts as that HAG-Net's confidence."""
-    if not live.spec.actions:
-        raise HagError("None of that HAG-Net's clips showed a contact, so it has no heatmap worth copying.")
+    """A probe for each action on `live`'s first head. Where it has one already, that is the start."""
     student, head = _Probes(live, actions), architecture_of(live.spec).heads[0]
     model = with_head(with_actions(live, ()), (), head, weights_under(live, "heads.0."))
     fit(HeadTask(student, settings), sample, settings.loop, run_dir)

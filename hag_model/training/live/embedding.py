@@ -24,6 +24,7 @@ from hag_model.training.loop import Batch
 
 EVERYDAY = ASSETS / "everyday.safetensors"
 EVERYDAY_STEP = 1 / 256  # of each stored int8
+SET_ASIDE = 4  # one in this many everyday pictures is never trained on
 
 
 @dataclass(frozen=True)

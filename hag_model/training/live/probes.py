@@ -16,7 +16,7 @@ from hag_model.grasping.settings import DEFAULT_SETTINGS
 from hag_model.models.live.architecture import HeadShape, architecture_of, with_head
 from hag_model.models.live.head import CELLS_PER_PATCH, Probe, soft_min
 from hag_model.models.model_file import Action, ModelFile
-from hag_model.training.live.embedding import part_embedding, with_embedding
+from hag_model.training.live.embedding import SET_ASIDE, part_embedding, with_embedding
 from hag_model.training.live.feature_store import FeatureStore
 from hag_model.training.live.heads import encode_views, heatmap_losses
 from hag_model.training.live.priors import Prior
@@ -24,7 +24,7 @@ from hag_model.training.loop import Batch, LoopSettings, fit
 from hag_model.training.processes import processes
 from hag_model.training.synthesis.views import TrainingView
 
-_WIDTH = 32
+PROBE_SHAPE = HeadShape(width=32, actions=1)
 _MAX_VIEWS = 480  # held in memory
 _LOOP = LoopSettings(steps=200, batch_size=16, learning_rate=1e-2, weight_decay=0.1, mixed_precision=False)
 # Cosines with the part, over which an everyday patch ceases to be a negative. A prior keeps the rest dark.
@@ -33,7 +33,6 @@ _HARDEST, _EVERYDAY_WEIGHT = 128, 0.1
 _DROPOUT = 0.3
 _SHIFTS = np.arange(2.25, -1.1, -0.25)  # log-odds. A part is fainter on other objects, so the bias is raised
 _ALARMS_ALLOWED = 0.05  # as far as this share of the everyday pictures allows
-_SET_ASIDE = 4  # one in this many everyday pictures is never trained on
 
 
 @dataclass(frozen=True)
@@ -68,15 +67,15 @@ def train_probe(
     for view in views:
         view["prior"] = prior.logits(view.pop("known"))
     everyday = torch.cat([embedding.everyday, prior.logits(embedding.known)], 1)
-    set_aside = embedding.pictures % _SET_ASIDE == 0
+    set_aside = embedding.pictures % SET_ASIDE == 0
 
     torch.manual_seed(seed)
-    shape = HeadShape(width=_WIDTH, actions=1, probes=index)
+    shape = PROBE_SHAPE.model_copy(update={"probes": index})
     probe = Probe(embedding.everyday.shape[1], shape)
     task = _ProbeTask(probe, everyday[~set_aside], unlike[~set_aside])
     batch_size = _LOOP.batch_size + -_LOOP.batch_size % processes().num_processes
     loop = _LOOP.model_copy(update={"seed": seed, "batch_size": batch_size})
-    fit(task, lambda rng: views[rng.integers(len(views))], loop)
+    fit(task, lambda rng: views[rng.integers(len(views))], loop, stage=f"Training {action.name}")
 
     probe.requires_grad_(False)
     negative = (unlike > 0.5) & ~prior.is_the_part(embedding.known)

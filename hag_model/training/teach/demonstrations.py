@@ -86,7 +86,7 @@ def _unusable(clip: Path, footage: Footage, contacts: list[Contact]) -> Unusable
     scene, time = footage.sharp_frame(frame), _rounded_down(footage.frames[frame].time)
     scale = footage.full_size[0] / scene.shape[1]
     points = [np.array(mark.pixels) for mark in map(_mark, contacts) if mark.time == time]
-    for region in find_regions(footage.networks.parts(scene)["handle"], 0.2, _LIKELY_PARTS):
+    for region in find_regions(footage.networks.observe(scene).parts["handle"], 0.2, _LIKELY_PARTS):
         if all(
             np.linalg.norm(region.centre * scale - point) > 0.015 * footage.full_size[0] for point in points
         ):
@@ -95,7 +95,7 @@ def _unusable(clip: Path, footage: Footage, contacts: list[Contact]) -> Unusable
         reason = contacts[0].doubt
     else:
         hands = any(masks.hand.any() for masks in footage.people)
-        reason = "no hand takes hold of anything" if hands else "no hand is seen"
+        reason = "no hand takes hold of an object or a handle" if hands else "no hand is seen"
         reason += f" in its first {footage.frames[-1].time:.0f} s"
     marks = [Mark(tuple(point), time) for point in points]
     likely = f" Likely parts, for --point: {' '.join(map(str, marks))}" if marks else ""

@@ -50,10 +50,9 @@ def parse_marks(points: Sequence[str], boxes: Sequence[str], clips: Sequence[Pat
     return marks
 
 
-def review_paths(clips: Sequence[Path], out: Path) -> dict[Path, Path]:
-    """A picture for each clip, in a folder beside the model. Clips of one name are numbered."""
+def review_paths(clips: Sequence[Path], folder: Path) -> list[Path]:
+    """A picture for each clip. Clips of one name are numbered."""
     names = [clip.resolve().stem for clip in clips]
     if len({name.casefold() for name in names}) < len(names):
         names = [f"{number}-{name}" for number, name in enumerate(names, start=1)]
-    folder = out.parent / f"{out.stem}.review"
-    return {clip: folder / f"{name}.jpg" for clip, name in zip(clips, names, strict=True)}
+    return [folder / f"{name}.jpg" for name in names]

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from hag_model.contact.camera_motion import warp_mask
-from hag_model.contact.footage import FPS, PersonMasks
+from hag_model.contact.footage import FPS
 from hag_model.contact.search import Contact
 from hag_model.contact.tracks import hands_in
 from hag_model.media.masks import area, dilated, distance_inside
@@ -60,7 +60,7 @@ def target_from(contact: Contact) -> TrainingTarget:
     mask, whole, unsure = (warp_mask(m, to_scene, scene.shape) for m in (part.mask, part.whole, ~sure))
     people = view.footage.people
     own = dilated(whole, 2 * radius * to_scene[0, 0] * _ATTACHED)
-    known = ~unsure & (own | ~look_alikes(people[view.rest.frame], whole))
+    known = ~unsure & (own | ~look_alikes(view.footage.networks.features(scene), whole))
     x, y, _ = to_scene @ (*centre, 1)
 
     negatives, bystanders = [], []
@@ -84,7 +84,7 @@ def target_from(contact: Contact) -> TrainingTarget:
 
 
 def _later_close_ups(contact: Contact) -> list[tuple[np.ndarray, np.ndarray]]:
-    """The last frames before the contact in which the part lies uncovered; failing any, its own one, mirrored."""
+    """The last frames before the contact in which the part lies uncovered, but for its own."""
     view, mask, found = contact.part.view, contact.part.mask, []
     chain = view.footage.camera.back_from(view.hand.frame, view.hand.fingers)
     for frame in reversed(range(view.hand.frame - 1)):
@@ -101,13 +101,12 @@ def _later_close_ups(contact: Contact) -> list[tuple[np.ndarray, np.ndarray]]:
             )
         if len(found) == 2:
             break
-    return found or [(view.rgb[:, ::-1].copy(), mask[:, ::-1].copy())]
+    return found
 
 
-def look_alikes(masks: PersonMasks, whole: np.ndarray) -> np.ndarray:
+def look_alikes(features: np.ndarray, whole: np.ndarray) -> np.ndarray:
     """Where the scene resembles the object `whole`. A second mug's handle must not be taught as no handle."""
-    features = masks.features.astype(np.float32)
-    features -= features.mean(axis=(0, 1))
+    features = features - features.mean(axis=(0, 1))
     features /= np.linalg.norm(features, axis=2, keepdims=True) + 1e-6
     share = cv2.resize(whole.astype(np.float32), features.shape[1::-1], interpolation=cv2.INTER_AREA)
     likeness = (features @ features[share >= 0.5 * share.max()].T).max(axis=2)

@@ -12,7 +12,6 @@ from hag_model.contact.pointing import Mark
 from hag_model.core.errors import HagError
 from hag_model.core.progress import OnProgress, announce, console, reporting
 from hag_model.drawing.review import review_picture
-from hag_model.media.image import read_image, shrink
 from hag_model.media.sources import FrameSource
 from hag_model.models.live.architecture import architecture_of, without_action
 from hag_model.models.model_file import Action, ModelFile, read_model
@@ -20,13 +19,13 @@ from hag_model.runtime.grounder import Grounder
 from hag_model.training.live.feature_store import FeatureStore
 from hag_model.training.live.probes import TrainedProbe, encode_for_probes, train_probe
 from hag_model.training.processes import processes, training_device
-from hag_model.training.teach.checks import why_not_saved
+from hag_model.training.teach.checks import is_learned, why_not_saved
+from hag_model.training.teach.dark_photos import DarkPhoto
 from hag_model.training.teach.demonstrations import Demonstrated, UnusableClipError, study
 from hag_model.training.teach.targets import TrainingTarget
-from hag_model.training.teach.views import DarkViews, TargetViews
+from hag_model.training.teach.views import DARK_VIEWS, DarkViews, TargetViews
 
 _VIEWS = 64  # for one clip; they grow with the square root of the number of clips
-_DARK_VIEWS = 24  # for each photo
 OnPicture = Callable[[Path, np.ndarray], None]  # a clip, and its review as uint8 RGB
 
 
@@ -36,7 +35,7 @@ def teach(
     base: ModelFile | None = None,
     *,
     marks: Mapping[Path, Mark] = {},
-    dark: Sequence[Path] = (),
+    dark: Sequence[DarkPhoto] = (),
     device: str = "auto",
     seed: int = 0,
     on_picture: OnPicture = lambda clip, picture: None,
@@ -47,7 +46,6 @@ def teach(
 
     It raises `HagError` if no clip is usable or the result fails its check, and `CancelledError` once `cancelled()`.
     """
-    photos = {str(path): shrink(read_image(path), 1280) for path in dark}
     with reporting(on_progress, cancelled):
         shown = find_parts(clips, marks, device, on_picture)
         motion = Counter(one.motion for one in shown).most_common(1)[0][0]
@@ -55,7 +53,7 @@ def teach(
             [one.target for one in shown],
             action.model_copy(update={"motion": motion, "second_look": True}),
         )
-        trained = learn(targets, action, base, list(photos.values()), seed)
+        trained = learn(targets, action, base, dark, seed)
         announce("Checking")
         grounder = Grounder.load(trained.model, training_device())
         for one in shown:
@@ -64,7 +62,15 @@ def teach(
                 one.clip,
                 review_picture(one.panels, scene, grounder.heatmaps(scene, [action.name])[action.name]),
             )
-        if problem := why_not_saved(grounder, action.name, targets, photos, trained.false_alarms):
+            if not is_learned(grounder, action.name, one.target):
+                console.print(
+                    f"{one.clip}: its part was not learned. Correct it with --box, or leave it out."
+                )
+            elif not one.target.later:
+                console.print(
+                    f"{one.clip}: not checked, as only the frame that it trained on shows its part."
+                )
+        if problem := why_not_saved(grounder, action.name, targets, dark, trained.false_alarms):
             raise HagError(f"{action.name} was not saved: {problem}")
     return trained.model
 
@@ -97,16 +103,14 @@ def learn(
     targets: Sequence[TrainingTarget],
     action: Action,
     base: ModelFile | None = None,
-    dark: Sequence[np.ndarray] = (),
+    dark: Sequence[DarkPhoto] = (),
     seed: int = 0,
 ) -> TrainedProbe:
     with TemporaryDirectory(prefix="hag-teach-") as folder:
         stores = [FeatureStore(Path(folder, "parts"), round(_VIEWS * len(targets) ** 0.5))]
         encode_for_probes(stores[0], TargetViews(targets), base, seed)
         if dark:
-            stores.append(
-                FeatureStore(Path(folder, "dark"), min(_DARK_VIEWS * len(dark), 2 * len(stores[0])))
-            )
+            stores.append(FeatureStore(Path(folder, "dark"), min(DARK_VIEWS * len(dark), 2 * len(stores[0]))))
             encode_for_probes(stores[1], DarkViews(dark), base, seed)
         return train_probe(stores, action, base, seed)
 

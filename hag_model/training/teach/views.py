@@ -4,13 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from hag_model.media.masks import box_of
 from hag_model.models.preprocessing import Preprocessing
 from hag_model.training.synthesis.backgrounds import clutter, table_top
 from hag_model.training.synthesis.pasting import paste
 from hag_model.training.synthesis.views import Framing, TrainingView, degrade, log_uniform, reframed
+from hag_model.training.teach.dark_photos import DarkPhoto
 from hag_model.training.teach.restyling import restyled
 from hag_model.training.teach.targets import TrainingTarget
 
+DARK_VIEWS = 24  # for each photo
 _SIDE = 224
 _LENGTHS = (50.0, 215.0)  # of the object in a view, in pixels
 _FAR = 26.0  # and in the few views that show it as a camera over a whole table does
@@ -38,14 +41,18 @@ class TargetViews:
 class DarkViews:
     """Photos on which the action must not happen, from as far and as near as a model may see them."""
 
-    def __init__(self, photos: Sequence[np.ndarray]) -> None:
+    def __init__(self, photos: Sequence[DarkPhoto]) -> None:
         self._photos = photos
 
     def __call__(self, rng: np.random.Generator) -> TrainingView:
-        rgb = self._photos[int(rng.integers(len(self._photos)))]
-        size = np.array(rgb.shape[1::-1])
-        scale = Preprocessing().working_size(*size)[0] / size[0] * log_uniform(rng, 0.5, 1.4)
-        return _crop(TrainingView.negative(rgb, 1), tuple(size * rng.uniform(0.2, 0.8, 2)), scale, rng)
+        photo = self._photos[int(rng.integers(len(self._photos)))]
+        height, width = photo.view.rgb.shape[:2]
+        low, high = box_of(photo.view.weights[0] > 0).reshape(2, 2)
+        zoom = log_uniform(rng, 0.5, 3 if photo.box else 1.4)
+        centre = low + (high - low) * rng.uniform(0.2, 0.8, 2)
+        return _crop(
+            photo.view, tuple(centre), zoom * Preprocessing().working_size(width, height)[0] / width, rng
+        )
 
 
 def _as_filmed(target: TrainingTarget) -> float:

@@ -1,0 +1,1 @@
+"""The rows of the paper's Table I: HAG-Net beside Hotspots and two methods that train on heatmap labels."""
