@@ -11,9 +11,11 @@ os.environ.update(
 
 if TYPE_CHECKING:
     from hag_model.core.errors import HagError
+    from hag_model.drawing.overlay import draw_answer, draw_scene
     from hag_model.grasping import GraspSettings, find_candidates
     from hag_model.media.frame import Frame
     from hag_model.media.intrinsics import Intrinsics
+    from hag_model.media.reading import read_frame, read_recording
     from hag_model.pipeline import Pipeline, Query, Status, Stream
     from hag_model.runtime.grounder import Grounder
     from hag_model.scene import Scene, SceneObject
@@ -30,7 +32,11 @@ __all__ = [
     "SceneObject",
     "Status",
     "Stream",
+    "draw_answer",
+    "draw_scene",
     "find_candidates",
+    "read_frame",
+    "read_recording",
 ]
 
 _HOMES = {
@@ -45,7 +51,11 @@ _HOMES = {
     "Grounder": "hag_model.runtime.grounder",
     "HagError": "hag_model.core.errors",
     "Intrinsics": "hag_model.media.intrinsics",
+    "draw_answer": "hag_model.drawing.overlay",
+    "draw_scene": "hag_model.drawing.overlay",
     "find_candidates": "hag_model.grasping",
+    "read_frame": "hag_model.media.reading",
+    "read_recording": "hag_model.media.reading",
 }
 
 

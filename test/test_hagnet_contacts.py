@@ -4,9 +4,12 @@ import json
 
 import numpy as np
 import pytest
+import yaml
 
 from hag_model import Frame, Grounder, Pipeline
+from hag_model.core.settings import overlay
 from hag_model.datasets.layouts import read_dataset
+from hag_model.models.hagnet.settings import live_part
 from hag_model.models.model_file import read_model
 from hag_model.training.hagnet import contacts
 from hag_model.training.hagnet.training import train_hagnet
@@ -103,3 +106,22 @@ def test_contacts_are_found_again_only_when_the_search_has_changed(folder, monke
         monkeypatch.setattr("hag_model.training.hagnet.clips.cache_dir", lambda: folder / "another cache")
         contacts.find_clip_contacts(clips)
         assert len(searched) == count
+
+
+def test_a_run_from_before_the_score_resumes_with_its_probes(folder, tmp_path, scene):
+    """Its contacts came from another search, so its digest is not that of today."""
+    data, config = read_dataset(folder / "clips"), overlay(CONFIG, {"loop": {"steps": 4}})
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("hag_model.training.hagnet.training.folds", lambda *_: ())
+        with patch.context() as killed:
+            killed.setattr("hag_model.training.hagnet.training.train_probe", None)
+            with pytest.raises(TypeError):
+                train_hagnet(data, config | {"score": None}, tmp_path, folder / "boxes.txt")
+        saved = yaml.safe_load((tmp_path / "config.yaml").read_text())
+        del saved["score"], saved["heatmap"]["half"], saved["heatmap"]["upsample"]
+        (tmp_path / "config.yaml").write_text(yaml.safe_dump(saved))
+        (tmp_path / "data.sha256").write_text("of other keyframes")
+        model = train_hagnet(data, config, tmp_path, folder / "boxes.txt")
+    assert live_part(model).spec.action_names == ("pour", "take")
+    heatmaps = Grounder.load(model).heatmaps(scene.rgb)
+    assert heatmaps["pour"][MUG_HANDLE[::-1]] > 0.4 > heatmaps["take"][MUG_HANDLE[::-1]]

@@ -212,3 +212,23 @@ def test_a_size_that_is_given_wins_over_the_grippers_even_if_it_equals_the_defau
     assert GraspSettings(gripper="robotiq_2f85").gripper_opening == 0.085
     assert GraspSettings(gripper="robotiq_2f85", gripper_opening=0.08).gripper_opening == 0.08
     assert GraspSettings(gripper="franka_hand", palm_span=0.1).palm_span == 0.1
+
+
+def test_the_public_helpers_read_a_frame_and_draw_its_answer(pipeline, scene, tmp_path):
+    from hag_model import HagError, draw_answer, read_frame, read_recording
+
+    colour, depth, camera = (str(scene.folder / name) for name in ("color.png", "depth.png", "camera.yaml"))
+    answer = pipeline.answer(read_frame(colour, depth, camera), "pick_up")
+    assert answer.candidates[0].has_pose
+    changed = (draw_answer(answer) != scene.rgb).any(axis=2)
+    assert changed[scene.handles].mean() > 0.5 and not changed[:100].any()
+    with pytest.raises(HagError, match="both"):
+        read_frame(colour, depth)
+    for kind in ("color", "depth"):
+        (tmp_path / kind).mkdir()
+        for number in range(2):
+            (tmp_path / f"{kind}/{number}.png").symlink_to(scene.folder / f"{kind}.png")
+    (tmp_path / "camera.yaml").symlink_to(camera)
+    frames = list(read_recording(str(tmp_path)))
+    assert [one.intrinsics for one in frames] == [scene.intrinsics] * 2
+    assert np.array_equal(frames[1].depth, answer.scene.frame.depth)

@@ -20,7 +20,8 @@ _HEADER = struct.Struct("<4sI")  # the precision's name, and the CRC-32 of what 
 
 
 class CompiledNetwork:
-    def __init__(self, model: ov.CompiledModel, precision: str) -> None:
+    def __init__(self, model: ov.CompiledModel, precision: str, weights: ov.Tensor | None = None) -> None:
+        self._weights = weights  # which the model may go on reading
         self.precision, self.device = precision, f"cpu (OpenVINO, {precision})"
         self._model, self._request = model, model.create_infer_request()
 
@@ -35,14 +36,14 @@ class CompiledNetwork:
     def load(cls, path: Path) -> "CompiledNetwork | None":
         """None if the file is missing or damaged."""
         try:
-            with path.open("rb") as file:
-                name, checksum = _HEADER.unpack(file.read(_HEADER.size))
-                blob = file.read()
-        except (OSError, struct.error):
+            mapped = np.memmap(path, np.uint8, "c")  # a copy would double the time and the memory
+            (name, checksum), blob = _HEADER.unpack_from(mapped.data), mapped[_HEADER.size :]
+        except (OSError, ValueError, struct.error):
             return None
-        if zlib.crc32(blob) != checksum or not blob:
+        if zlib.crc32(blob.data) != checksum or not blob.size:
             return None
-        return cls(_core().import_model(io.BytesIO(blob), "CPU", _properties(name.decode())), name.decode())
+        weights, precision = ov.Tensor(blob, shared_memory=True), name.decode()
+        return cls(_core().import_model(weights, "CPU", _properties(precision)), precision, weights)
 
     def save(self, path: Path) -> None:
         blob = io.BytesIO()

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from functools import partial
 from timeit import timeit
 
+import llvmlite.binding as llvm
 import numpy as np
 import openvino as ov
 import torch
@@ -41,7 +42,7 @@ def compile_network(recipe: Recipe) -> None:
 
 
 def _variants(network: Servable, inputs: list[np.ndarray]) -> Iterator[CompiledNetwork]:
-    """Fastest first. A CPU without bf16 may lack VNNI too, and then int8 can lose to fp32, so it is timed."""
+    """Fastest first. Without bf16, which is the faster form of int8 depends on the CPU, so they are timed."""
 
     def compiled(module: nn.Module, precision: str) -> CompiledNetwork:
         shapes = network.shapes or tuple(x.shape for x in inputs)
@@ -64,11 +65,18 @@ def _variants(network: Servable, inputs: list[np.ndarray]) -> Iterator[CompiledN
     if "int8" in usable:
         ranges = network.int8_ranges() or measure_ranges(network, network.calibration())
     if "int8" in usable and "bf16" not in usable:
-        variants = [int8(as_convolutions=True), compiled(network, "fp32")]
-        yield from variants if seconds(variants[0]) < _TIE * seconds(variants[1]) else variants[1:]
+        forms = (True, False) if _has_vnni() else (True,)
+        fastest, exact = min(map(int8, forms), key=seconds), compiled(network, "fp32")
+        yield from (fastest, exact) if seconds(fastest) < _TIE * seconds(exact) else (exact,)
     else:
         for precision in usable:
             yield int8(as_convolutions=False) if precision == "int8" else compiled(network, precision)
+
+
+def _has_vnni() -> bool:
+    """Without it, OpenVINO has no fast kernel for int8 products."""
+    features = llvm.get_host_cpu_features()
+    return bool(features.get("avx512vnni") or features.get("avxvnni"))
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
 """All that a run needs to resume, in one safetensors file that is replaced atomically."""
 
 import math
+from contextlib import suppress
 from pathlib import Path
 
 import torch
@@ -12,6 +13,7 @@ from hag_model.core.errors import HagError
 from hag_model.core.storage import atomic_write
 
 FORMAT_VERSION = 1
+_NAME = "checkpoint.safetensors"
 
 
 def learned_state(task: nn.Module) -> dict[str, Tensor]:
@@ -24,11 +26,19 @@ def learned_state(task: nn.Module) -> dict[str, Tensor]:
     }
 
 
+def restore(module: nn.Module, run_dir: Path, prefix: str) -> None:
+    """One part of a run's task, if the run has a checkpoint. `Checkpoint` is the one to report a damaged file."""
+    with suppress(FileNotFoundError, SafetensorError), safe_open(run_dir / _NAME, framework="pt") as file:
+        module.load_state_dict(
+            {name: file.get_tensor(f"task/{prefix}{name}") for name in module.state_dict()}
+        )
+
+
 class Checkpoint:
     """Restores `task` and `optimizer` from `run_dir`, if it can, and remembers the best weights."""
 
     def __init__(self, run_dir: Path | None, task: nn.Module, optimizer: torch.optim.Optimizer) -> None:
-        self._path = run_dir / "checkpoint.safetensors" if run_dir else None
+        self._path = run_dir / _NAME if run_dir else None
         self._task, self._optimizer = task, optimizer
         self.step = 0
         self.best: dict[str, Tensor] = {}

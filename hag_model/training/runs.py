@@ -15,18 +15,18 @@ from hag_model.training.processes import processes
 
 
 def open_run(
-    run_dir: Path, config: dict[str, Any], items: Iterable[str], added: dict[str, Any] | None = None
+    run_dir: Path, config: dict[str, Any], items: Iterable[str] | None, added: dict[str, Any] | None = None
 ) -> None:
-    """Save the resolved `config`, or check that it and the `items` trained on are those saved.
+    """Save the resolved `config`, or check that it and the `items` trained on are those saved, unless it is None.
 
     `config.yaml` can be passed back to `hag train --config`. A run of an earlier release lacks the
     settings that were `added` since, and stands for the values given there.
     """
-    data = hashlib.sha256("\n".join(items).encode(errors="replace")).hexdigest() + "\n"
+    data = hashlib.sha256("\n".join(items or ()).encode(errors="replace")).hexdigest() + "\n"
     with processes().local_main_process_first():
         if (saved := saved_config(run_dir)) is not None and overlay(added or {}, saved) != config:
             raise _another_run(run_dir, "settings")
-        if (run_dir / "data.sha256").exists() and (run_dir / "data.sha256").read_text() != data:
+        if items is not None and (path := run_dir / "data.sha256").exists() and path.read_text() != data:
             raise _another_run(run_dir, "data")
         files = {
             "config.yaml": yaml.safe_dump(config, sort_keys=False, allow_unicode=True),

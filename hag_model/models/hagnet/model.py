@@ -101,7 +101,7 @@ class HagNetModel(nn.Module):
         """Frozen and in eval mode. `channels` is that of the file's backbone."""
         settings = stored_network(file.spec)
         with torch.device("meta"):
-            embedding = settings.embedding and PatchEmbedding(channels, settings.embedding)
+            embedding = PatchEmbedding(channels, settings.embedding) if settings.embedding else None
             model = cls(channels, len(file.spec.actions), settings, settings.live is None, embedding)
         own = {
             name: torch.tensor(array) for name, array in file.weights.items() if not name.startswith("live.")

@@ -127,7 +127,9 @@ def config_for(dataset: DataSet, values: dict[str, Any], has_boxes: bool) -> Hag
     """
     base = resolve_config(values)
     needs_papers = base.backbone != "dinov2" or base.augment
-    by_default = {} if dataset.is_users_own and not (needs_papers or base.ablation) else None
+    by_default: dict[str, Any] | None = (
+        {} if dataset.is_users_own and not (needs_papers or base.ablation) else None
+    )
     contacts = values.get("contacts", None if has_boxes else by_default) is not None
     score = values.get("score", by_default if base.network.vocabulary else None) is not None
     if needs_papers and (contacts or score):

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from hag_model.contact.pointing import Mark
 from hag_model.core.actions import action_index
-from hag_model.core.cache import file_identity, source_digest
+from hag_model.core.cache import digest, file_identity, source_digest
 from hag_model.datasets.records import DataSet
 from hag_model.models.live.head import CELLS_PER_PATCH
 from hag_model.models.model_file import read_model
@@ -28,6 +28,13 @@ from hag_model.training.teach.views import DARK_VIEWS, DarkViews
 class Corrections:
     marks: Mapping[Path, Mark] = field(default_factory=dict)  # by clip
     dark: Mapping[str, tuple[DarkPhoto, ...]] = field(default_factory=dict)  # by action
+
+    @property
+    def digest(self) -> str:
+        photos = {
+            name: [(file_identity(one.path), one.box) for one in own] for name, own in self.dark.items()
+        }
+        return digest({path.resolve(): mark for path, mark in self.marks.items()}, photos)
 
     @classmethod
     def parse(
@@ -51,8 +58,8 @@ class DarkExamples:
     """Encoded views of one action's photos, kept in the cache."""
 
     def __init__(self, photos: Sequence[DarkPhoto]) -> None:
-        self.photos, self.identity = photos, repr([(file_identity(one.path), one.box) for one in photos])
-        folder = entry("dark", self.identity, read_model(), source_digest("training/teach/views.py"))
+        self.photos, identity = photos, [(file_identity(one.path), one.box) for one in photos]
+        folder = entry("dark", identity, read_model(), source_digest("training/teach/views.py"))
         self.views = FeatureStore(folder, DARK_VIEWS * len(photos))
         with processes().main_process_first():
             encode_for_probes(self.views, DarkViews(photos), None, 0)

@@ -32,6 +32,7 @@ _LISTED = 100  # clips whose contacts are printed
 class Prepared:
     keyframes: dict[PreparedClip, list[int]]  # of each training clip
     validation: list[PreparedClip]
+    usable: list[PreparedClip]  # those two, and any that had no keyframe
     features: Features
     vocabulary: nn.Module
     left_out: dict[str, str]  # name -> why
@@ -73,7 +74,7 @@ def prepare(
     contacts = {clips[one.demonstration.name]: one for one in found if not one.problem}
     unclear = [one for one in found if one.problem]
     source = read_model() if config.contacts or config.score else BACKBONES[config.backbone]
-    embedding = config.score and patch_embedding(config.score.part_embedding)
+    embedding = patch_embedding(config.score.part_embedding) if config.score else None
     features = Features(source, processes().device, not config.augment, embedding)
     vocabulary = learn_vocabulary(training, contacts, features, config)
     picked = dict(zip(training, pick_keyframes(training, features, vocabulary, config), strict=True))
@@ -95,7 +96,9 @@ def prepare(
         for one in found[:_LISTED]:
             console.print(f"{'No contact. ' * bool(one.problem)}{one.summary}")
     dark = {action: DarkExamples(photos) for action, photos in corrections.dark.items()}
-    return Prepared(keyframes, validation, features, vocabulary, left_out, contacts, unclear, dark)
+    return Prepared(
+        keyframes, validation, list(clips.values()), features, vocabulary, left_out, contacts, unclear, dark
+    )
 
 
 def _usable_clips(

@@ -10,7 +10,6 @@ import numpy as np
 from torch import Tensor
 
 from hag_model.core.actions import LIFT, action_index
-from hag_model.core.cache import digest
 from hag_model.core.progress import announce, console, print_table, quietly
 from hag_model.core.settings import overlay
 from hag_model.datasets.records import DataSet
@@ -19,6 +18,7 @@ from hag_model.media.image import write_image
 from hag_model.models.live.architecture import with_actions
 from hag_model.models.model_file import Action, ModelFile, read_model
 from hag_model.runtime.grounder import Grounder
+from hag_model.training.checkpoint import restore
 from hag_model.training.hagnet.calibration import calibrate
 from hag_model.training.hagnet.checking import add_agreement, folds
 from hag_model.training.hagnet.config import ADDED_SETTINGS, HagNetConfig, config_for
@@ -46,17 +46,20 @@ def train_hagnet(
     corrections: Corrections = NO_CORRECTIONS,
 ) -> ModelFile:
     """Prepare what is not yet prepared, then train, or resume the run in `run_dir`."""
-    config = overlay(lacking_from(saved_config(run_dir), ADDED_SETTINGS), config)
+    if corrections != NO_CORRECTIONS:
+        run_dir /= f"corrected-{corrections.digest[:8]}"  # the run that they correct stays as it is
+    saved = saved_config(run_dir)
+    config = overlay(lacking_from(saved, ADDED_SETTINGS), config)
     settings = config_for(dataset, config, bool(boxes))
     unsafe = {dataset.actions[action_index(name, dataset.actions)] for name in settings.not_graspable}
     prepared = prepare(dataset, settings, boxes, corrections)
-    items = [f"{clip.identity} {frames}" for clip, frames in prepared.keyframes.items()]
-    if corrected := [
-        *map(str, corrections.marks.items()),
-        *(f"{name} {one.identity}" for name, one in prepared.dark.items()),
-    ]:
-        run_dir /= f"corrected-{digest(corrected)[:8]}"  # the run that they correct stays as it is
-    open_run(run_dir, {"model": "hagnet", **settings.model_dump(mode="json")}, items, ADDED_SETTINGS)
+    open_run(
+        run_dir,
+        {"model": "hagnet", **settings.model_dump(mode="json")},
+        _data(prepared, settings, saved),
+        ADDED_SETTINGS,
+    )
+    restore(prepared.vocabulary, run_dir, "network.vocabulary.")  # contacts that are found again may differ
     if processes().is_main_process:
         write_report(prepared, run_dir)
         if settings.contacts:
@@ -72,11 +75,20 @@ def train_hagnet(
     return replace(model, spec=model.spec.model_copy(update={"actions": actions, "network": network}))
 
 
+def _data(prepared: Prepared, config: HagNetConfig, saved: dict[str, Any] | None) -> list[str] | None:
+    """What a run must be resumed on. Keyframes follow the contacts, which another release may find otherwise."""
+    if not config.contacts:
+        return [f"{clip.identity} {frames}" for clip, frames in prepared.keyframes.items()]
+    if saved and "score" not in saved:  # its digest has those keyframes in it
+        return None
+    return [one.identity for one in prepared.usable]
+
+
 def fit_model(prepared: Prepared, config: HagNetConfig, run_dir: Path | None) -> ModelFile:
     """The two branches and their confidence. No action gives poses yet."""
     hagnet, names = fit_hagnet(prepared, config, run_dir)
     live = with_actions(read_model(), ()) if config.contacts or config.score else None
-    actions, false_alarms = [], {}
+    actions, false_alarms = [], dict[str, float]()
     for index, name in enumerate(names):
         own = [contact for contact in prepared.contacts.values() if contact.demonstration.action == name]
         motions = Counter(contact.motion for contact in own)

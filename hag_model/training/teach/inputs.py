@@ -7,10 +7,10 @@ from pathlib import Path
 
 from hag_model.contact.pointing import Mark
 from hag_model.core.errors import HagError
-from hag_model.media.bags import Bag, BagTopics, is_bag
+from hag_model.media.bags import BagTopics
 from hag_model.media.folders import VIDEO_SUFFIXES, list_files
-from hag_model.media.recording import Recording
-from hag_model.media.sources import Clip, FrameSource
+from hag_model.media.reading import open_recording
+from hag_model.media.sources import FrameSource
 
 _NUMBER = r"\s*(?:\d+\.?\d*|\.\d+)\s*"
 _MARK = re.compile(rf"(?:(.+)=)?({_NUMBER}(?:,{_NUMBER})+)@({_NUMBER})s?")
@@ -24,8 +24,7 @@ def find_clips(paths: Sequence[Path], topics: BagTopics | None = None) -> list[F
         if not path.exists():
             raise HagError(f"There is no clip {path}.")
         for clip in (path.is_dir() and list_files(path, VIDEO_SUFFIXES | {".bag"}, recursive=True)) or [path]:
-            source: FrameSource = Recording(clip) if Recording.is_at(clip) else Clip(clip)
-            clips.setdefault(clip.resolve(), Bag(clip, topics or BagTopics()) if is_bag(clip) else source)
+            clips.setdefault(clip.resolve(), open_recording(clip, topics))
     return list(clips.values())
 
 
