@@ -97,6 +97,7 @@ def main(
                 carry_over.print_mean(
                     f"{row}: {kind}", [carry_over.scores(one, kind, kind, tuning) for one in models]
                 )
+            print(f"Its report's false alarms: {models[0].spec.network['false_alarms']}")
             if distill and row == "default":
                 print_correlation(models[0], dataset, tuning)
         if pairs:

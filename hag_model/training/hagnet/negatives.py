@@ -24,8 +24,9 @@ from hag_model.training.loop import Batch
 
 _SPARSE = 2.0  # an everyday picture keeps few of its patches, so each counts for the square of this many
 _TRUSTED = 0.75  # of the everyday pictures in a batch; those that score highest may well show the part
-_ALARMS_ALLOWED = 0.05  # of the everyday pictures, without the places at which the starter sees the same part
+_ALARMS_ALLOWED = 0.05  # of the everyday pictures in which the starter does not see the same part
 _MAY_SHOW_THE_PART = 0.2  # of them, where no contact says which part that is
+_MISSES_ALLOWED = 0.3  # of its own training views, even if that takes more false alarms
 _TYPICAL, _LEAST_LEAD = 0.95, 0.3  # a confidence, and log-odds
 _VIEWS_FOR_PRIOR = 8  # of each contact
 
@@ -86,15 +87,18 @@ def calibrate_score(
     prior = Prior.best_for(
         [source.of(one.views.read(index)) for one in contacts for index in range(_VIEWS_FOR_PRIOR)]
     )
-    others = ~prior.is_the_part(source.known).view(len(pictures), 1, -1, 1)
+    seen = prior.logits(source.known).view(len(pictures), -1).amax(1) > prior.lead
+    others = ~seen if prior.actions else torch.ones_like(seen)
+    pictures, set_aside = pictures[others], set_aside[others]
     everyday, own = (
         network.score(maps, torch.full((len(maps),), action))
         for maps in (
-            _SPARSE * network.vocabulary(pictures) * others,
+            _SPARSE * network.vocabulary(pictures),
             network.vocabulary(torch.stack(list(objects))),
         )
     )
     low = everyday[~set_aside].quantile(1 - (_ALARMS_ALLOWED if contacts else _MAY_SHOW_THE_PART))
+    low = low.minimum(own.quantile(_MISSES_ALLOWED)) if contacts else low
     threshold = logit(DEFAULT_SETTINGS.threshold)
     gain = torch.maximum(
         (logit(_TYPICAL) - threshold) / (own.median() - low).clamp(min=_LEAST_LEAD),
