@@ -25,7 +25,7 @@ from hag_model.training.loop import Batch
 _SPARSE = 2.0  # an everyday picture keeps few of its patches, so each counts for the square of this many
 _TRUSTED = 0.75  # of the everyday pictures in a batch; those that score highest may well show the part
 _ALARMS_ALLOWED = 0.05  # of the everyday pictures in which the starter does not see the same part
-_MAY_SHOW_THE_PART = 0.2  # of them, where no contact says which part that is
+_MAY_SHOW_THE_PART = 0.125  # of them, where no contact says which part that is
 _MISSES_ALLOWED = 0.3  # of its own training views, even if that takes more false alarms
 _TYPICAL, _LEAST_LEAD = 0.95, 0.3  # a confidence, and log-odds
 _VIEWS_FOR_PRIOR = 8  # of each contact
