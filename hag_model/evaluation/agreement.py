@@ -9,7 +9,7 @@ from hag_model.drawing.sheets import captioned, contact_tile, sheet
 from hag_model.grasping.settings import DEFAULT_SETTINGS
 from hag_model.media.masks import dilated
 
-MAX_FALSE_ALARMS = 0.15  # of the everyday pictures
+MAX_FALSE_ALARMS = 0.15
 HEADINGS = ("Action", "Agrees with other clips", "Agrees with its training clips", "False alarms", "Verdict")
 _SLACK = 0.03  # of a close-up's side, by which a peak may miss the part
 _TILES = 10
@@ -28,7 +28,7 @@ class ActionAgreement:
     """Of one action. Each list says, for a clip, whether the heatmap finds the part that the hand took."""
 
     action: str
-    false_alarms: float | None = None  # the share of everyday pictures on which it passes the threshold
+    false_alarms: float | None = None  # the share of everyday scenes on which it passes the threshold
     held_out: list[bool] = field(default_factory=list)
     trained_on: list[bool] = field(default_factory=list)
     tiles: dict[bool, list[np.ndarray]] = field(default_factory=lambda: {False: [], True: []})

@@ -86,7 +86,7 @@ class StoredNetwork(ModelSettings):
     live: dict[str, Any] | None = None
     embedding: EmbeddingShape | None = None  # with one, the confidence is the object branch's score
     trained_on: tuple[str, ...] = ()  # a digest of each of a user's clips
-    # Of each action: the share of everyday pictures that it lights up on.
+    # Of each action: the share of everyday scenes that it lights up on.
     false_alarms: dict[str, float] = Field(default_factory=dict)
 
 

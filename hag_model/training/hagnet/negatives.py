@@ -24,10 +24,11 @@ from hag_model.training.loop import Batch
 
 _SPARSE = 2.0  # an everyday picture keeps few of its patches, so each counts for the square of this many
 _TRUSTED = 0.75  # of the everyday pictures in a batch; those that score highest may well show the part
-_ALARMS_ALLOWED = 0.05  # of the everyday pictures in which the starter does not see the same part
+_ALARMS_ALLOWED = 0.025  # of the everyday pictures in which the starter does not see the same part
 _MAY_SHOW_THE_PART = 0.125  # of them, where no contact says which part that is
-_MISSES_ALLOWED = 0.3  # of its own training views, even if that takes more false alarms
+_MISSES_ALLOWED = 0.4  # of its own training views, even if that takes more false alarms
 _TYPICAL, _LEAST_LEAD = 0.95, 0.3  # a confidence, and log-odds
+_PICTURES_A_TABLE = 2  # it has about as many things on it as they have
 _VIEWS_FOR_PRIOR = 8  # of each contact
 
 
@@ -79,7 +80,7 @@ def calibrate_score(
 ) -> float:
     """Few everyday pictures are to pass the threshold. A typical one is to be dark, and a typical object bright.
 
-    `objects` are embedded features [C, h, w]. Gives the rate of false alarms on the pictures that were set aside.
+    `objects` are embedded features [C, h, w]. Gives the share of tables with a false alarm, from pictures set aside.
     """
     assert model.embedding
     network, source = model.network, part_embedding()
@@ -105,7 +106,7 @@ def calibrate_score(
         (threshold - logit(1 - _TYPICAL)) / (low - everyday.median()).clamp(min=_LEAST_LEAD),
     )
     model.calibration[action] = torch.stack([gain, threshold - gain * low])
-    return float((everyday[set_aside] > low).float().mean())
+    return 1 - float((everyday[set_aside] <= low).float().mean()) ** _PICTURES_A_TABLE
 
 
 def _components(with_parts: bool) -> Tensor:
