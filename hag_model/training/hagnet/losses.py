@@ -2,6 +2,7 @@
 
 import torch
 import torch.nn.functional as F
+from accelerate.utils import reduce
 from torch import Tensor
 
 from hag_model.models.hagnet.attention import attend, l2_pool
@@ -45,7 +46,8 @@ def contact_loss(network: HagNet, objects: Tensor, parts: Tensor, actions: Tenso
     scores = network.score(maps, actions)
     heat = eq19(maps, torch.autograd.grad(scores.sum(), maps, create_graph=True)[0]).flatten(1) + 1e-9
     wanted = F.normalize(parts.flatten(1), p=1)
-    return -(wanted * F.normalize(heat, p=1).clamp(min=1e-6).log()).sum() / wanted.sum().clamp(min=1)
+    known = reduce(wanted.sum(), "mean")  # over the processes, so that it matters not how they share a batch
+    return -(wanted * F.normalize(heat, p=1).clamp(min=1e-6).log()).sum() / known.clamp(min=1)
 
 
 def _distance(target: Tensor, objects: Tensor, settings: LossSettings) -> Tensor:
