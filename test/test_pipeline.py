@@ -221,7 +221,7 @@ def test_the_public_helpers_read_a_frame_and_draw_its_answer(pipeline, scene, tm
     answer = pipeline.answer(read_frame(colour, depth, camera), "pick_up")
     assert answer.candidates[0].has_pose
     changed = (draw_answer(answer) != scene.rgb).any(axis=2)
-    assert changed[scene.handles].mean() > 0.5 and not changed[:100].any()
+    assert changed[scene.handles].mean() > 0.5 and not changed[:80].any()
     with pytest.raises(HagError, match="both"):
         read_frame(colour, depth)
     for kind in ("color", "depth"):

@@ -107,7 +107,7 @@ def test_a_staged_hand_teaches_the_knifes_handle_and_to_lift(staged, knife, scen
     )
     heatmap = Grounder.load(model).heatmaps(scene.rgb)["take"]
     assert heatmap[knife.point[::-1]] > 0.5 and heatmap[BLADE[::-1]] < 0.2
-    assert model.spec.actions[0].motion == LIFT and "Training take" in stages and len(pictures) == 2
+    assert model.spec.actions[0].motion == LIFT and "Training" in stages and len(pictures) == 2
 
 
 def test_teaching_can_be_cancelled(staged):

@@ -16,7 +16,6 @@ from hag_model.scene.records import Scene, Track
 
 _CELLS = 140  # along the longer side of an object's map, at most
 _ATTACHED = 0.15  # of an object's size: how far past its mask a part that touches it may reach
-_AROUND = 12  # cells past its mask that HAG-Net still sees
 _ANYWHERE = 0.45  # the heat of `pick_up` on any of an object that is not a danger
 _MOST_REGIONS, _MIN_CELLS = 4, 4
 
@@ -47,9 +46,7 @@ def ground(
     revised = action.second_look and (maps[0] * grown(own, 2)).max() > WORTH_A_CLOSE_UP
     alone, others = selected or grounder.judges_objects, _others(scene, track, own.shape)
     if not sighting.fixed and (alone or revised):
-        close, people = close_up(
-            grounder, sighting.picture, names, (height, width), grown(own, _AROUND) & ~others
-        )
+        close, people = close_up(grounder, sighting.picture, names, (height, width), ~others)
         maps = np.array([close[0] if alone else combined(maps[0], close[0]), *np.maximum(maps, close)[1:]])
         sighting.notes[BESIDE_A_PERSON] = sighting.notes.get(BESIDE_A_PERSON) or people.any()
     if action.name == PICK_UP:  # whatever has no better part is taken anywhere, but for its blade

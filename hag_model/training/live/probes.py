@@ -75,7 +75,7 @@ def train_probe(
     task = _ProbeTask(probe, everyday[~set_aside], unlike[~set_aside])
     batch_size = _LOOP.batch_size + -_LOOP.batch_size % processes().num_processes
     loop = _LOOP.model_copy(update={"seed": seed, "batch_size": batch_size})
-    fit(task, lambda rng: views[rng.integers(len(views))], loop, stage=f"Training {action.name}")
+    fit(task, lambda rng: views[rng.integers(len(views))], loop)
 
     probe.requires_grad_(False)
     negative = (unlike > 0.5) & ~prior.is_the_part(embedding.known)
