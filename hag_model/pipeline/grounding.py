@@ -16,6 +16,7 @@ from hag_model.scene.records import Scene, Track
 
 _CELLS = 140  # along the longer side of an object's map, at most
 _ATTACHED = 0.15  # of an object's size: how far past its mask a part that touches it may reach
+_AROUND = 12  # cells past its mask that HAG-Net still sees
 _ANYWHERE = 0.45  # the heat of `pick_up` on any of an object that is not a danger
 _MOST_REGIONS, _MIN_CELLS = 4, 4
 
@@ -46,12 +47,16 @@ def ground(
     revised = action.second_look and (maps[0] * grown(own, 2)).max() > WORTH_A_CLOSE_UP
     alone, others = selected or grounder.judges_objects, _others(scene, track, own.shape)
     if not sighting.fixed and (alone or revised):
-        close, people = close_up(grounder, sighting.picture, names, (height, width), ~others)
+        close, people = close_up(
+            grounder, sighting.picture, names, (height, width), grown(own, _AROUND) & ~others
+        )
         maps = np.array([close[0] if alone else combined(maps[0], close[0]), *np.maximum(maps, close)[1:]])
         sighting.notes[BESIDE_A_PERSON] = sighting.notes.get(BESIDE_A_PERSON) or people.any()
     if action.name == PICK_UP:  # whatever has no better part is taken anywhere, but for its blade
         safe = ~grown(maps[1] > threshold / 2, 3) if len(maps) > 1 else True
         heat = np.maximum(maps[0], max(_ANYWHERE, 1.1 * threshold) * safe) * own
+    elif grounder.judges_objects:  # its map is coarse, so warmth beside the mask is no sign of a missed part
+        heat = maps[0] * (grown(own, 2) & ~others)
     else:
         heat = maps[0] * _with_attached_parts(own, maps[0], others)
     if wanted[0].roi:
