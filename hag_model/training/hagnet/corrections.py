@@ -68,4 +68,4 @@ class DarkExamples:
         """Features [C, h, w], and the share of each patch that must stay dark [h, w]."""
         view = self.views.read(int(rng.integers(len(self.views))))
         maps, weights = (view[name].permute(2, 0, 1) for name in ("features", "weights"))
-        return features.embedded(maps[None])[0], F.avg_pool2d(weights, CELLS_PER_PATCH)[0]
+        return features.embedded(maps[None])[0], F.avg_pool2d(weights.clamp(max=1), CELLS_PER_PATCH)[0]

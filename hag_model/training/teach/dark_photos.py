@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-import numpy as np
-
 from hag_model.core.errors import HagError
 from hag_model.grasping.settings import DEFAULT_SETTINGS
 from hag_model.media.image import read_image, shrink
@@ -14,6 +12,7 @@ from hag_model.runtime.grounder import Grounder
 from hag_model.training.synthesis.views import TrainingView
 
 _SIDE = 1280
+_BOX_WEIGHT = 7  # a box has few pixels beside those of the parts
 _BOXED = re.compile(r"(.+)@(\d+),(\d+),(\d+),(\d+)")
 
 
@@ -39,9 +38,9 @@ class DarkPhoto:
         if self.box:
             left, top, right, bottom = (round(at * len(view.rgb) / len(full)) for at in self.box)
             view.weights[:] = 0
-            view.weights[:, top:bottom, left:right] = 1
+            view.weights[:, top:bottom, left:right] = _BOX_WEIGHT
         return view
 
     def lights_up(self, grounder: Grounder, action: str) -> bool:
         heat = grounder.raw_heatmaps(self.view.rgb, [action])[action]
-        return bool(np.max(heat * self.view.weights) >= DEFAULT_SETTINGS.threshold)
+        return bool(heat[self.view.weights[0] > 0].max() >= DEFAULT_SETTINGS.threshold)
