@@ -127,6 +127,7 @@ def test_a_mark_on_the_blade_teaches_the_blade_alone(staged, networks, knife, st
 def test_an_action_that_lights_up_what_must_stay_dark_is_not_saved(staged, networks, starter, scene):
     targets = [study(staged, networks).target]
     table = scene.folder / "color.png"
+    assert not why_not_saved(starter, "grasp", targets, [], 0)
     assert not why_not_saved(starter, "grasp", targets, [DarkPhoto.parse(f"{table}@150,140,250,200")], 0)
     for text in (str(table), f"{table}@280,130,380,175"):
         assert "color.png" in why_not_saved(starter, "grasp", targets, [DarkPhoto.parse(text)], 0)

@@ -14,10 +14,14 @@ _MAX_ON_PEOPLE = 0.02  # of their pixels
 
 
 def is_learned(grounder: Grounder, action: str, target: TrainingTarget) -> bool:
-    """Whether it finds the part in other frames of the clip or, if none shows it, in the one that it trained on."""
+    return any(_found(grounder, action, target))
+
+
+def _found(grounder: Grounder, action: str, target: TrainingTarget) -> list[bool]:
+    """Whether it finds the part in each other frame of the clip or, if none shows it, in the one that it trained on."""
     own = target.cut_out.view
     views = target.later or [(own.rgb, own.targets[0] > 0)]
-    return any(finds_part(grounder.raw_heatmaps(rgb, [action])[action], part) for rgb, part in views)
+    return [finds_part(grounder.raw_heatmaps(rgb, [action])[action], part) for rgb, part in views]
 
 
 def why_not_saved(
@@ -28,10 +32,10 @@ def why_not_saved(
     false_alarms: float,
 ) -> str:
     """Empty if the action passes."""
-    learned = sum(is_learned(grounder, action, target) for target in targets)
-    if 2 * learned < len(targets):
+    found = [one for target in targets for one in _found(grounder, action, target)]
+    if 2 * sum(found) < len(found):
         return (
-            f"it finds its part in only {learned} of {len(targets)} clips. "
+            f"it finds its part in only {sum(found)} of {len(found)} frames. "
             "Film the part from closer by, or name it with --box."
         )
     hot = [
