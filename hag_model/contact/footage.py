@@ -35,9 +35,8 @@ class PersonMasks:
 
 @dataclass(frozen=True)
 class Observation:
-    parts: dict[
-        str, np.ndarray
-    ]  # the starter's heatmaps [H, W], and `handle`: the greater of `grasp` and `open`
+    # The starter's heatmaps [H, W], and `handle`: the greater of `grasp` and `open`.
+    parts: dict[str, np.ndarray]
     objects: np.ndarray  # uint8 labels [H, W], from 1
 
 

@@ -80,6 +80,5 @@ def whole_of(held: ObjectMask, things: Sequence[ObjectMask]) -> np.ndarray:
 def _could_be_held(mask: np.ndarray, view: CloseUp) -> bool:
     """It is no person, and no table that runs off the close-up."""
     on_border = area(mask[[0, -1]]) + area(mask[:, [0, -1]])
-    return on_border < area(mask) ** 0.5 < _MAX_AREA**0.5 * view.hand_size and area(
-        mask & view.person
-    ) < 0.6 * area(mask)
+    fits_in_view = on_border < area(mask) ** 0.5 < _MAX_AREA**0.5 * view.hand_size
+    return fits_in_view and area(mask & view.person) < 0.6 * area(mask)

@@ -17,10 +17,8 @@ from hag_model.models.hagnet.network import HagNet
 from hag_model.models.hagnet.settings import ModelSettings, stored_network
 from hag_model.models.model_file import Action, ModelFile, ModelSpec
 
-_CLOSE_UP, _OBJECT = (
-    20,
-    12,
-)  # patches across the largest picture of one object, and across one in a wider view
+_CLOSE_UP = 20  # patches across the largest picture of one object
+_OBJECT = 12  # and across one in a wider view
 
 
 class HagNetModel(nn.Module):

@@ -28,11 +28,8 @@ _WITH_CONTACTS = {"contacts": {}, "validation": 0}  # folds take its place
 _WITH_BOTH = {
     "contacts": {"loss": 4},
     "score": {"loss": 2},  # the contact loss holds the map in place
-    "frames": {
-        "fps": FPS,
-        "detect_every": 1,
-        "detector": None,
-    },  # the search for contacts has found these hands
+    # The search for contacts has found the hands in these very frames.
+    "frames": {"fps": FPS, "detect_every": 1, "detector": None},
 }
 # With the values of runs that lack them.
 ADDED_SETTINGS = {
@@ -94,9 +91,8 @@ class ContactSettings(Settings):
 class ScoreSettings(Settings):
     """The object branch's score is trained against things that do not afford the action, and is the confidence."""
 
-    loss: float = Field(
-        default=0.05, gt=0
-    )  # more would pull the map off a part that everyday things have too
+    # More would pull the map off a part that everyday things have too.
+    loss: float = Field(default=0.05, gt=0)
     part_embedding: bool = True  # the starter's, beside the backbone's own features
 
 

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch.nn.functional as F
 from torch import Tensor
 
 from hag_model.contact.footage import ClipNetworks
@@ -24,7 +23,6 @@ from hag_model.media.folders import IMAGE_SUFFIXES, list_files
 from hag_model.media.frame import Frame
 from hag_model.media.image import read_image, read_map, write_image
 from hag_model.media.video import read_frames
-from hag_model.models.live.head import CELLS_PER_PATCH
 from hag_model.models.model_file import PEOPLE, read_model
 from hag_model.training.hagnet.clips import clip_content, entry
 from hag_model.training.hagnet.features import Features
@@ -91,8 +89,7 @@ class ClipContact:
 
 @lru_cache(1024)
 def _read_view(contact: ClipContact, index: int, features: Features) -> tuple[Tensor, Tensor]:
-    maps, part = (contact.views.read(index)[name].permute(2, 0, 1) for name in ("features", "targets"))
-    return features.embedded(maps[None])[0], F.avg_pool2d(part, CELLS_PER_PATCH)[0]
+    return features.of_view(contact.views, index, "targets")
 
 
 @dataclass(frozen=True)

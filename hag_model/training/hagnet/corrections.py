@@ -5,14 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-import torch.nn.functional as F
 from torch import Tensor
 
 from hag_model.contact.pointing import Mark
 from hag_model.core.actions import action_index
-from hag_model.core.cache import digest, file_identity, source_digest
+from hag_model.core.cache import digest, source_digest
 from hag_model.datasets.records import DataSet
-from hag_model.models.live.head import CELLS_PER_PATCH
 from hag_model.models.model_file import read_model
 from hag_model.training.hagnet.clips import entry
 from hag_model.training.hagnet.features import Features
@@ -31,9 +29,7 @@ class Corrections:
 
     @property
     def digest(self) -> str:
-        photos = {
-            name: [(file_identity(one.path), one.box) for one in own] for name, own in self.dark.items()
-        }
+        photos = {name: [one.identity for one in own] for name, own in self.dark.items()}
         return digest({path.resolve(): mark for path, mark in self.marks.items()}, photos)
 
     @classmethod
@@ -58,7 +54,7 @@ class DarkExamples:
     """Encoded views of one action's photos, kept in the cache."""
 
     def __init__(self, photos: Sequence[DarkPhoto]) -> None:
-        self.photos, identity = photos, [(file_identity(one.path), one.box) for one in photos]
+        self.photos, identity = photos, [one.identity for one in photos]
         folder = entry("dark", identity, read_model(), source_digest("training/teach/views.py"))
         self.views = FeatureStore(folder, DARK_VIEWS * len(photos))
         with processes().main_process_first():
@@ -66,6 +62,4 @@ class DarkExamples:
 
     def draw(self, rng: np.random.Generator, features: Features) -> tuple[Tensor, Tensor]:
         """Features [C, h, w], and the share of each patch that must stay dark [h, w]."""
-        view = self.views.read(int(rng.integers(len(self.views))))
-        maps, weights = (view[name].permute(2, 0, 1) for name in ("features", "weights"))
-        return features.embedded(maps[None])[0], F.avg_pool2d(weights.clamp(max=1), CELLS_PER_PATCH)[0]
+        return features.of_view(self.views, int(rng.integers(len(self.views))), "weights")

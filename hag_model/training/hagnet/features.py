@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from hag_model.core.cache import content_digest, digest, file_identity
@@ -14,9 +15,11 @@ from hag_model.models.hagnet.backbone import PREPROCESSING, load_backbone
 from hag_model.models.hagnet.embedding import PatchEmbedding
 from hag_model.models.hagnet.settings import AttentionSettings
 from hag_model.models.live.architecture import channels_of, with_actions
+from hag_model.models.live.head import CELLS_PER_PATCH
 from hag_model.models.model_file import ModelFile
 from hag_model.runtime.live_engine import load_encoder
 from hag_model.training.hagnet.clips import PreparedClip, entry, read_picture, save_array
+from hag_model.training.live.feature_store import FeatureStore
 from hag_model.training.processes import training_device
 
 _BATCH = 16
@@ -57,6 +60,12 @@ class Features:
     def embedded(self, maps: Tensor) -> Tensor:
         """A live encoder's [B, C, h, w] on the CPU, as this gives them."""
         return self.embedding(maps) if self.embedding else maps
+
+    def of_view(self, store: FeatureStore, index: int, name: str) -> tuple[Tensor, Tensor]:
+        """A stored view's features [C, h, w], and the mean in each patch [h, w] of its `targets` or `weights`."""
+        view = store.read(index)
+        maps, values = (view[key].permute(2, 0, 1) for key in ("features", name))
+        return self.embedded(maps[None])[0], F.avg_pool2d(values.clamp(max=1), CELLS_PER_PATCH)[0]
 
     def of(self, pictures: Sequence[Picture]) -> Tensor:
         """[len(pictures), C, h, w] on the CPU, rounded to half precision whether or not it was cached."""

@@ -25,8 +25,6 @@ from hag_model.training.hagnet.negatives import patch_embedding
 from hag_model.training.hagnet.vocabularies import learn_vocabulary
 from hag_model.training.processes import processes, shared_map, training_device
 
-_LISTED = 100  # clips whose contacts are printed
-
 
 @dataclass(frozen=True)
 class Prepared:
@@ -93,7 +91,7 @@ def prepare(
         if lost := sorted({clip.action for clip in dataset.train_clips} - actions):
             summary += f" No clip is left of: {', '.join(lost)}."
         console.print(f"{summary} {describe_left_out(left_out)}")
-        for one in found[:_LISTED]:
+        for one in found:
             console.print(f"{'No contact. ' * bool(one.problem)}{one.summary}")
     dark = {action: DarkExamples(photos) for action, photos in corrections.dark.items()}
     return Prepared(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from hag_model.core.cache import file_identity
 from hag_model.core.errors import HagError
 from hag_model.grasping.settings import DEFAULT_SETTINGS
 from hag_model.media.image import read_image, shrink
@@ -29,6 +30,10 @@ class DarkPhoto:
         if not photo.view.weights.any():
             raise HagError(f"The box in {text} holds none of the photo. Write PHOTO@LEFT,TOP,RIGHT,BOTTOM.")
         return photo
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        return file_identity(self.path), self.box
 
     @cached_property
     def view(self) -> TrainingView:
